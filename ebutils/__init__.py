@@ -1,0 +1,22 @@
+"""The helper package of the book Empirical Bayes, Derived and Checked.
+
+`threshold`, `dirichlet` and `practice` serve the book's three parts. The first two
+do not import each other, and neither imports the third.
+"""
+
+from ebutils import datasets as datasets
+from ebutils import plotting as plotting
+from ebutils.threshold.families import Family as Family
+from ebutils.threshold.families import Geometric as Geometric
+from ebutils.threshold.families import NegativeBinomial as NegativeBinomial
+from ebutils.threshold.families import Poisson as Poisson
+from ebutils.threshold.model import Model as Model
+from ebutils.threshold.priors import Atoms as Atoms
+from ebutils.threshold.risk import bayes_risk as bayes_risk
+from ebutils.threshold.risk import cutoff_regret as cutoff_regret
+from ebutils.threshold.rules import CutoffRule as CutoffRule
+from ebutils.threshold.rules import RatioRule as RatioRule
+from ebutils.threshold.rules import bayes_rule as bayes_rule
+from ebutils.threshold.rules import johns_van_ryzin_rule as johns_van_ryzin_rule
+from ebutils.threshold.rules import liang_rule as liang_rule
+from ebutils.threshold.rules import unsmoothed_rule as unsmoothed_rule

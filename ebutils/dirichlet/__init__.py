@@ -1,0 +1,1 @@
+"""Part II: estimating a distribution under a Dirichlet process (Zehnwirth)."""

@@ -1,0 +1,117 @@
+"""The book's plot style, its colours, and a slider that needs no running kernel."""
+
+import base64
+import html
+import io
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+#: The colour that each rule or estimator keeps through the book.
+COLORS = {
+    "bayes": "#000000",
+    "threshold": "#777777",
+    "liang": "#0072B2",
+    "unsmoothed": "#E69F00",
+    "johns-van-ryzin": "#CC79A7",
+    "size-preserving": "#56B4E9",
+    "npmle": "#009E73",
+    "gamma": "#D55E00",
+    "raw": "#999999",
+    "zehnwirth": "#0072B2",
+    "credibility": "#D55E00",
+    "pooled-indicators": "#009E73",
+    "own-sample": "#E69F00",
+    "collective": "#CC79A7",
+}
+
+_SHOW_FRAME = (
+    "const box = this.closest('.eb-slider'), image = box.querySelector('img');"
+    "const [text, source] = JSON.parse(box.dataset.frames)[this.value];"
+    "image.src = source; box.querySelector('output').textContent = text;"
+    "this.setAttribute('aria-valuetext', text);"
+)
+
+
+def use_style() -> None:
+    """Give all later Matplotlib figures the book's style."""
+    import matplotlib.style
+
+    matplotlib.style.use(Path(__file__).with_name("book.mplstyle"))
+
+
+def shades(count: int) -> list[Any]:
+    """Colours from light to dark, for curves that differ in one ordered value."""
+    from matplotlib import colormaps
+
+    return [
+        colormaps["viridis"](0.8 * (1 - i / max(count - 1, 1))) for i in range(count)
+    ]
+
+
+@dataclass(frozen=True)
+class Slider:
+    """What `slider` returns: HTML for a browser, and one still frame for print."""
+
+    label: str
+    markup: str = field(repr=False)
+    still: bytes = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return self.markup
+
+    def _repr_png_(self) -> bytes:
+        return self.still
+
+
+def slider(
+    draw: Callable[[Any], Any],
+    values: Sequence[float],
+    *,
+    label: str,
+    alt: str,
+    start: int = 0,
+) -> Slider:
+    """Draw a figure for each value, and show them behind a range input.
+
+    Parameters
+    ----------
+    draw
+        Takes a value and returns a Matplotlib figure. Its title should give the
+        value, because print shows one frame and no slider.
+    values
+        From 2 to 50 numbers. Each frame adds about 40 kB to the page.
+    label, alt
+        Plain text: the name of what is varied, and a description of the picture.
+    start
+        The index of the frame that shows first, and in print.
+    """
+    import matplotlib.pyplot as plt
+
+    if not 2 <= len(values) <= 50:
+        raise ValueError(f"values must hold 2 to 50 numbers, not {len(values)}")
+    if start not in range(len(values)):
+        raise ValueError(f"start must be an index into values, not {start!r}")
+    frames, still = [], io.BytesIO()
+    for index, value in enumerate(values):
+        figure, svg = draw(value), io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        if index == start:
+            figure.savefig(still, format="png")
+        plt.close(figure)
+        source = (
+            "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        )
+        frames.append((f"{value:,.10g}", source))
+    text, source = frames[start]
+    markup = (
+        f'<div class="eb-slider" data-frames="{html.escape(json.dumps(frames))}">'
+        f'<img src="{source}" alt="{html.escape(alt)}"><br>'
+        f"<label>{html.escape(label)} "
+        f'<input type="range" min="0" max="{len(frames) - 1}" value="{start}" '
+        f'autocomplete="off" aria-valuetext="{text}" oninput="{_SHOW_FRAME}"></label> '
+        f"<output>{text}</output></div>"
+    )
+    return Slider(label, markup, still.getvalue())

@@ -1,0 +1,1 @@
+"""Part III: what to use on your own data."""

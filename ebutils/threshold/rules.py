@@ -1,0 +1,248 @@
+"""Rules that decide from a count whether theta >= theta0."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebutils._display import table
+from ebutils._inputs import (
+    Bools,
+    Floats,
+    Number,
+    as_counts,
+    as_positive,
+    typed_quotient,
+)
+from ebutils.threshold.families import Family, Poisson, as_family, as_threshold
+from ebutils.threshold.frequencies import frequency_table
+from ebutils.threshold.model import Model, as_model
+
+Delta = Number | Callable[[int], Number] | None
+POISSON = Poisson()
+
+
+def padding(n: int, delta: Delta) -> Fraction:
+    """n delta_n: what (2.1) adds to each cell of the frequency table."""
+    if delta is None:
+        return Fraction(1)
+    value = delta(n) if callable(delta) else delta
+    as_positive(value, "delta")
+    return n * typed_quotient(value)
+
+
+def least_crossing(here: Any, slope: Fraction, pad: Fraction) -> Any:
+    """The least N_{x+1} that decides "high" at x, given N_x = `here`; may be negative.
+
+    `slope` is theta0 h(x + 1) / h(x). With padding, this is phi_n(x) >= theta0 in
+    (2.2). With none it is the strict inequality of `johns_van_ryzin_rule`. The
+    arithmetic is in whole numbers: `here` is an int, or an array of a type that
+    holds the products (dtype object always does).
+    """
+    if pad == 0:
+        return slope.numerator * here // slope.denominator + 1
+    scale = slope.denominator * pad.denominator
+    offset = (slope.numerator - slope.denominator) * pad.numerator
+    return -(-(slope.numerator * pad.denominator * here + offset) // scale)
+
+
+@dataclass(frozen=True, repr=False)
+class CutoffRule:
+    """A monotone rule. ``rule(x)`` is True, for theta >= theta0, where x >= cutoff.
+
+    Attributes
+    ----------
+    cutoff
+        The least count that is decided "high", or ``math.inf`` if there is none.
+    """
+
+    name: str
+    theta0: float
+    cutoff: float
+
+    def __call__(self, x: ArrayLike) -> Bools:
+        return as_counts(x, "x") >= self.cutoff
+
+    def __repr__(self) -> str:
+        when = "for no x" if self.cutoff == math.inf else f"when x >= {self.cutoff}"
+        return f"{self.name}: decide theta >= {self.theta0:g} {when}"
+
+
+class RatioRule:
+    """A rule that compares each estimate phi_n(x) with theta0 on its own.
+
+    ``rule(x)`` is True where it decides theta >= theta0. It need not be monotone.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        counts: ArrayLike,
+        theta0: Number,
+        family: Family,
+        frequencies: ArrayLike | None,
+        pad_for: Callable[[int], Fraction],
+    ) -> None:
+        self.name, self.family = name, as_family(family)
+        self.theta0 = as_threshold(theta0, family)
+        values, times = frequency_table(counts, frequencies)
+        self.table = dict(zip(values.tolist(), times.tolist(), strict=True))
+        self.n = int(times.sum())
+        self.pad = pad_for(self.n)
+
+    def __call__(self, x: ArrayLike) -> Bools:
+        return _at_each(self._is_high, x, bool)
+
+    def __repr__(self) -> str:
+        x = list(self.table)
+        columns = {"x": x, "N_x": list(self.table.values()), "high": self(x)}
+        return table(self.name, columns, theta0=float(self.theta0), n=self.n)
+
+    def estimate(self, x: ArrayLike) -> Floats:
+        """phi_n(x), Liang (2.2). Without delta_n, 0/0 is 0 and any other k/0 is inf."""
+        return _at_each(self._estimate, x, float)
+
+    def _estimate(self, x: int) -> Number:
+        here, above = (self.table.get(y, 0) + self.pad for y in (x, x + 1))
+        if here == 0:
+            return math.inf if above else 0.0
+        return self.family.ratio(x) * above / here
+
+    def _is_high(self, x: int) -> bool:
+        slope = self.theta0 / self.family.ratio(x)
+        least = least_crossing(self.table.get(x, 0), slope, self.pad)
+        return self.table.get(x + 1, 0) >= least
+
+    def _first_high(self) -> float:
+        """The first "high" of a rule with padding, skipping stretches with no data."""
+        start = 0
+        for seen in self.table:
+            # Between two empty cells the padding cancels, and phi_n is the ratio.
+            found = self.family.first_reaching(self.theta0, start, seen - 1)
+            if found < math.inf:
+                return found
+            for x in range(max(start, seen - 1), seen + 1):
+                if self._is_high(x):
+                    return x
+            start = seen + 1
+        return self.family.first_reaching(self.theta0, start, math.inf)
+
+
+def _at_each(function: Callable[[int], Any], x: ArrayLike, dtype: type) -> Any:
+    counts = as_counts(x, "x")
+    distinct, index = np.unique(counts.ravel(), return_inverse=True)
+    values: Any = np.array([function(count) for count in distinct.tolist()], dtype)
+    return values[index].reshape(counts.shape)[()]
+
+
+def bayes_rule(model: Model, theta0: Number) -> CutoffRule:
+    """The best rule for a known prior: "high" where phi(x) >= theta0, Liang (1.7).
+
+    Examples
+    --------
+    >>> rule = eb.bayes_rule(eb.Model(eb.Poisson(), stats.expon()), theta0=1.25)
+    >>> rule
+    Bayes rule: decide theta >= 1.25 when x >= 2
+    >>> rule([0, 1, 2, 3])
+    array([False, False,  True,  True])
+    """
+    last_low, _ = as_model(model).crossing(theta0)
+    return CutoffRule("Bayes rule", float(theta0), last_low + 1)
+
+
+def liang_rule(
+    counts: ArrayLike,
+    theta0: Number,
+    family: Family = POISSON,
+    frequencies: ArrayLike | None = None,
+    delta: Delta = None,
+) -> CutoffRule:
+    """Liang's monotone rule (2.4), as printed: "high" from the first phi_n >= theta0.
+
+    It fails on sparse, high counts. For your own data, `decide` is usually better.
+
+    Parameters
+    ----------
+    counts
+        Past counts, whole numbers from 0 to 2**53, in any order.
+    theta0
+        The threshold, in (0, Q). A float means the decimal typed, so an estimate of
+        exactly 11/10 meets 1.1. For a threshold such as 5/3, pass a Fraction.
+    family
+        The distribution of a count given theta.
+    frequencies
+        How often each of `counts` occurred, if they are a table. Repeats add up.
+    delta
+        delta_n in (2.1): a positive number or a function of n. The default is 1/n.
+
+    Examples
+    --------
+    >>> data = eb.datasets.load("thyrion")
+    >>> eb.liang_rule(data["claims"], 0.5, frequencies=data["policies"])
+    Liang's rule: decide theta >= 0.5 when x >= 2
+    """
+    unsmoothed = unsmoothed_rule(counts, theta0, family, frequencies, delta)
+    return CutoffRule("Liang's rule", float(theta0), unsmoothed._first_high())
+
+
+def unsmoothed_rule(
+    counts: ArrayLike,
+    theta0: Number,
+    family: Family = POISSON,
+    frequencies: ArrayLike | None = None,
+    delta: Delta = None,
+) -> RatioRule:
+    """Decide "high" where phi_n(x) >= theta0: Liang (2.2), with no running maximum.
+
+    The arguments are those of `liang_rule`.
+
+    Examples
+    --------
+    >>> rule = eb.unsmoothed_rule([0, 1, 1, 1], theta0=1)
+    >>> rule.estimate([0, 1, 2])
+    array([2. , 0.5, 3. ])
+    >>> rule([0, 1, 2])
+    array([ True, False,  True])
+    """
+    return RatioRule(
+        "Unsmoothed rule",
+        counts,
+        theta0,
+        family,
+        frequencies,
+        lambda n: padding(n, delta),
+    )
+
+
+def johns_van_ryzin_rule(
+    counts: ArrayLike,
+    theta0: Number,
+    family: Family = POISSON,
+    frequencies: ArrayLike | None = None,
+    delta: None = None,
+) -> RatioRule:
+    """Decide "high" only where h(x) N_{x+1} > theta0 h(x + 1) N_x.
+
+    This is a raw-frequency rule of the type of Johns and Van Ryzin (1971). The
+    estimator and the convention that ties and empty cells go "low" are the book's.
+    The arguments are those of `liang_rule`, but the rule has no delta_n.
+
+    Examples
+    --------
+    >>> eb.johns_van_ryzin_rule([0, 1, 1, 1], theta0=1)([0, 1, 2])
+    array([ True, False, False])
+    """
+    if delta is not None:
+        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
+    return RatioRule(
+        "Johns-Van Ryzin rule",
+        counts,
+        theta0,
+        family,
+        frequencies,
+        lambda n: Fraction(),
+    )

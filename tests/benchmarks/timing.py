@@ -1,0 +1,51 @@
+"""How every benchmark times a call, and the row that it reports."""
+
+import time
+import tracemalloc
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """Our time beside another, from one run. `target` is the least ratio wanted."""
+
+    work: str
+    seconds: float
+    beside: str
+    beside_seconds: float
+    target: float | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Time and peak memory of one call at a size and at ten times that size."""
+
+    work: str
+    seconds: tuple[float, float]
+    megabytes: tuple[float, float]
+
+
+def best_time(call, budget=1.0, most=7):
+    """The fastest of up to `most` runs, stopping once `budget` seconds are spent."""
+    times = []
+    while len(times) < most and sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(call):
+    """The most memory that the call holds at once, its inputs aside."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def growth(work, small, large):
+    calls = small, large
+    return Growth(work, tuple(map(best_time, calls)), tuple(map(peak_megabytes, calls)))
