@@ -20,3 +20,4 @@ from ebutils.threshold.rules import bayes_rule as bayes_rule
 from ebutils.threshold.rules import johns_van_ryzin_rule as johns_van_ryzin_rule
 from ebutils.threshold.rules import liang_rule as liang_rule
 from ebutils.threshold.rules import unsmoothed_rule as unsmoothed_rule
+from ebutils.dirichlet.process import DirichletProcess as DirichletProcess

@@ -1,0 +1,88 @@
+"""Base distributions: SciPy's, finitely many atoms, or a posterior's mix of both."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from ebutils._inputs import Floats, Seed, as_generator, as_numbers, require
+
+
+def as_points(t: ArrayLike, name: str = "t") -> Floats:
+    """Where to evaluate a distribution function: any shape, infinities allowed."""
+    points = as_numbers(t, name).astype(np.float64)
+    require(~np.isnan(points), points, name, "numbers")
+    if points.size == 0:
+        raise ValueError(f"{name} is empty; it must hold at least one value")
+    return points
+
+
+class Mixture:
+    """Masses at points, and the remaining `share` spread as `rest` spreads it."""
+
+    def __init__(
+        self, points: Floats, masses: Floats, rest: Any = None, share: float = 0.0
+    ) -> None:
+        if isinstance(rest, Mixture):  # stay flat through any number of updates
+            points = np.append(points, rest.points)
+            masses = np.append(masses, share * rest.masses)
+            rest, share = rest.rest, share * rest.share
+        self.points, index = np.unique(points, return_inverse=True)
+        self.masses, self.rest, self.share = np.bincount(index, masses), rest, share
+
+    def __repr__(self) -> str:
+        rest = f" and {self.share:.6g} x {self.rest.dist.name}" if self.share else ""
+        return f"atoms ({self.points.size:,}){rest}"
+
+    def cdf(self, t: ArrayLike) -> Floats:
+        t, below = as_points(t), np.append(0, self.masses.cumsum())
+        level = below[np.searchsorted(self.points, t, side="right")]
+        rest = self.share * self.rest.cdf(t) if self.share else 0
+        return (level + rest) / (below[-1] + self.share)
+
+    def rvs(self, size: Any, random_state: Seed = None) -> Floats:
+        rng = as_generator(random_state)
+        values = rng.choice(self.points, size, p=self.masses / self.masses.sum())
+        if self.share:
+            rest = self.rest.rvs(size=size, random_state=rng)
+            values = np.where(rng.random(size) < self.share, rest, values)
+        return values
+
+
+def as_base(base: Any) -> Any:
+    """A frozen SciPy distribution or a `Mixture`."""
+    if isinstance(base, Mixture):
+        return base
+    if hasattr(base, "masses"):
+        return Mixture(base.points, base.masses)
+    if isinstance(base, stats.rv_continuous | stats.rv_discrete) and not base.numargs:
+        base = base.freeze()
+    if not hasattr(base, "dist"):
+        raise TypeError(
+            "base must be a frozen SciPy distribution such as stats.norm(), "
+            f"or eb.Atoms, not {type(base).__name__}"
+        )
+    with np.errstate(invalid="ignore"):
+        low = base.support()[0]
+    if np.ndim(low) or math.isnan(low):
+        raise ValueError("base must be one distribution, with valid parameters")
+    if hasattr(base.dist, "xk"):
+        return Mixture(base.dist.xk + float(low - base.dist.xk[0]), base.dist.pk)
+    return base
+
+
+def atoms(base: Any) -> tuple[Floats, Floats]:
+    """The points that have mass, and their masses; on a lattice, those above 1e-6."""
+    if isinstance(base, Mixture):
+        points, masses = atoms(base.rest)
+        merged = Mixture(
+            np.append(base.points, points), np.append(base.masses, base.share * masses)
+        )
+        return merged.points, merged.masses
+    if not hasattr(base, "pmf"):
+        return np.empty(0), np.empty(0)
+    points = base.median() + np.arange(-50_000, 50_001)
+    masses = base.pmf(points)
+    return points[masses > 1e-6], masses[masses > 1e-6]

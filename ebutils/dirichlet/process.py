@@ -1,0 +1,152 @@
+"""The Dirichlet process: exact draws, the posterior and Ferguson's estimator."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ebutils._display import table
+from ebutils._inputs import (
+    Floats,
+    Seed,
+    as_column,
+    as_floats,
+    as_generator,
+    as_positive,
+    as_size,
+)
+from ebutils.dirichlet.bases import Mixture, as_base, as_points, atoms
+
+MAX_VALUES = 50_000_000
+Shape = int | tuple[int, ...]
+
+
+def _shape(size: Shape, each: int) -> tuple[int, ...]:
+    lengths = size if isinstance(size, tuple | list) else (size,)
+    shape = tuple(as_size(length, "size") for length in lengths)
+    if math.prod(shape) * each > MAX_VALUES:
+        raise ValueError(
+            f"size {shape} with {each:,} values each asks for more than "
+            f"{MAX_VALUES:,} values; draw them in batches"
+        )
+    return shape
+
+
+class DirichletProcess:
+    """Ferguson's prior for an unknown distribution F on the real line.
+
+    Parameters
+    ----------
+    concentration
+        Zehnwirth's alpha(R), written a in the book, from 1e-100 to 1e100. The larger
+        it is, the closer F stays to the base.
+    base
+        The prior mean F0 of F, Zehnwirth (1.3): a frozen SciPy distribution,
+        continuous or discrete, or `Atoms`.
+
+    Examples
+    --------
+    >>> process = eb.DirichletProcess(5, stats.norm())
+    >>> process.sample(3, size=(100, 10), rng=0).shape
+    (100, 10, 3)
+    >>> process.weight(15), round(process.bayes_risk(15), 6)
+    (0.75, 0.006944)
+    """
+
+    def __init__(self, concentration: float, base: Any) -> None:
+        self.concentration = as_positive(concentration, "concentration")
+        if not 1e-100 <= self.concentration <= 1e100:
+            raise ValueError("concentration must be from 1e-100 to 1e100")
+        self.base = as_base(base)
+
+    def __repr__(self) -> str:
+        name = self.base if isinstance(self.base, Mixture) else self.base.dist.name
+        return table("DirichletProcess", concentration=self.concentration, base=name)
+
+    def sample(self, m: int, size: Shape = (), rng: Seed = None) -> Floats:
+        """Groups of m observations, each group from its own F: shape (size, m).
+
+        The draws come from the Pólya urn, so they are exact. `size` is the number of
+        groups, or a shape such as (replications, groups). At most 5e7 values in all.
+        """
+        m, rng = as_size(m, "m"), as_generator(rng)
+        shape = (*_shape(size, m), m)
+        earlier = np.arange(m)
+        # A ball below j repeats that observation; any other is new, from the base.
+        ball = rng.random(shape) * (earlier + self.concentration)
+        source = np.minimum(ball, earlier).astype(np.intp)
+        new = (source == earlier).ravel()
+        source = (source.reshape(-1, m) + np.arange(0, new.size, m)[:, None]).ravel()
+        while not new[source].all():
+            source = source[source]
+        values = np.empty(new.size)
+        values[new] = self.base.rvs(size=np.count_nonzero(new), random_state=rng)
+        return values[source].reshape(shape)
+
+    def random_cdf(self, t: ArrayLike, size: Shape = (), rng: Seed = None) -> Floats:
+        """Random distribution functions F at the points t: shape (size, t).
+
+        The draws are exact: the masses between the points have a Dirichlet
+        distribution. At most 5e7 values in all.
+
+        Examples
+        --------
+        >>> process = eb.DirichletProcess(1e6, stats.uniform())
+        >>> process.random_cdf([0.2, 0.5], rng=0).round(2)
+        array([0.2, 0.5])
+        """
+        t, rng = as_points(t), as_generator(rng)
+        shape = _shape(size, t.size)
+        levels, index = np.unique(self.base.cdf(t), return_inverse=True)
+        alpha = self.concentration * np.diff(levels, prepend=0, append=1)
+        cells = (*shape, alpha.size)
+        # Gamma(s) is Gamma(s + 1) U^(1/s); in logs, a tiny s cannot give 0/0.
+        with np.errstate(divide="ignore", over="ignore"):
+            log_gamma = np.log(rng.standard_gamma(alpha + 1, cells))
+            log_gamma -= rng.standard_exponential(cells) / alpha
+        total = special.softmax(log_gamma, axis=-1).cumsum(axis=-1)
+        return (total / total[..., -1:])[..., index.reshape(t.shape)]
+
+    def weight(self, m: int) -> float:
+        """The weight on a group's own m observations: p_m in Zehnwirth (1.2)."""
+        m = as_size(m, "m", least=0)
+        return m / (m + self.concentration)
+
+    def posterior(self, sample: ArrayLike) -> "DirichletProcess":
+        """The distribution of F given one group's sample.
+
+        Its ``base.cdf`` is the posterior mean: Ferguson's estimator, Zehnwirth (1.1).
+
+        Examples
+        --------
+        >>> posterior = eb.DirichletProcess(2, stats.uniform()).posterior([0.1, 0.3])
+        >>> posterior.concentration, posterior.base.cdf([0.1, 0.5]).round(2)
+        (4.0, array([0.3 , 0.75]))
+        """
+        sample = as_floats(as_column(sample, "sample"), "sample")
+        total = self.concentration + sample.size
+        masses = np.full(sample.size, 1 / total)
+        base = Mixture(sample, masses, self.base, self.concentration / total)
+        return DirichletProcess(total, base)
+
+    def bayes_risk(self, m: int, points: ArrayLike | None = None) -> float:
+        """The risk of Ferguson's estimator from m observations: Zehnwirth (1.4).
+
+        The measure W in the loss is the base, or gives equal shares of a unit mass to
+        `points`. One point t gives the mean squared error at t. With a discrete SciPy
+        base and no `points`, atoms lighter than 1e-6 count as continuous.
+        """
+        m, a = as_size(m, "m", least=0), self.concentration
+        return self._spread(points) * a / ((a + 1) * (a + m))
+
+    def _spread(self, points: ArrayLike | None) -> float:
+        """K, the integral of F0 (1 - F0) dW."""
+        if points is not None:
+            level = self.base.cdf(as_points(points, "points"))
+            return float(np.mean(level * (1 - level)))
+        # K = P(X <= Y < Z) for three draws from the base: all differ, or X = Y.
+        at, mass = atoms(self.base)
+        all_differ = 1 - 3 * np.sum(mass**2) + 2 * np.sum(mass**3)
+        return max(float(all_differ / 6 + mass**2 @ (1 - self.base.cdf(at))), 0.0)
