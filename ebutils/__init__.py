@@ -21,3 +21,7 @@ from ebutils.threshold.rules import johns_van_ryzin_rule as johns_van_ryzin_rule
 from ebutils.threshold.rules import liang_rule as liang_rule
 from ebutils.threshold.rules import unsmoothed_rule as unsmoothed_rule
 from ebutils.dirichlet.process import DirichletProcess as DirichletProcess
+from ebutils.dirichlet.simulation import WeightRegret as WeightRegret
+from ebutils.dirichlet.simulation import simulate_weight_regret as simulate_weight_regret
+from ebutils.dirichlet.zehnwirth import ZehnwirthEstimate as ZehnwirthEstimate
+from ebutils.dirichlet.zehnwirth import zehnwirth as zehnwirth

@@ -22,6 +22,11 @@ def as_points(t: ArrayLike, name: str = "t") -> Floats:
 class Mixture:
     """Masses at points, and the remaining `share` spread as `rest` spreads it."""
 
+    points: Floats
+    masses: Floats
+    rest: Any
+    share: float
+
     def __init__(
         self, points: Floats, masses: Floats, rest: Any = None, share: float = 0.0
     ) -> None:
@@ -30,7 +35,8 @@ class Mixture:
             masses = np.append(masses, share * rest.masses)
             rest, share = rest.rest, share * rest.share
         self.points, index = np.unique(points, return_inverse=True)
-        self.masses, self.rest, self.share = np.bincount(index, masses), rest, share
+        self.masses = np.bincount(index, masses).astype(np.float64)
+        self.rest, self.share = rest, share
 
     def __repr__(self) -> str:
         rest = f" and {self.share:.6g} x {self.rest.dist.name}" if self.share else ""

@@ -1,0 +1,131 @@
+"""The regret of an estimated weight, by simulating the past groups alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebutils._display import progress, table
+from ebutils._inputs import Floats, Seed, as_floats, as_generator, as_size, require
+from ebutils.dirichlet.anova import analyse_rows, require_squarable
+from ebutils.dirichlet.bases import as_points
+from ebutils.dirichlet.process import DirichletProcess
+from ebutils.dirichlet.zehnwirth import printed_weight
+
+Weight = str | float | Callable[[Floats], ArrayLike]
+
+MAX_PAST = 10**7
+MAX_WORK = 10**10
+BATCH = 2**16
+# The integral over W is estimated without bias at this many points drawn from W.
+POINTS_FROM_W = 16
+
+
+@dataclass(frozen=True, repr=False)
+class WeightRegret:
+    """What `simulate_weight_regret` returns."""
+
+    #: The risk (1.8) less the Bayes risk (1.4).
+    estimate: float
+    #: The standard error of `estimate`.
+    standard_error: float
+
+    def __repr__(self) -> str:
+        return table("WeightRegret", **vars(self))
+
+
+def _weights(weight: Weight, past: Floats) -> Floats:
+    if isinstance(weight, str):
+        require_squarable(past, "the draws from the base")
+        anova = analyse_rows(past)
+        return printed_weight(anova.f_ratio) if weight == "zehnwirth" else anova.z[:, 0]
+    q = as_floats(weight(past) if callable(weight) else weight, "weight")
+    if q.shape != ((len(past),) if callable(weight) else ()):
+        raise ValueError(
+            "weight must be one number, or a function that gives one for each of the "
+            f"{len(past)} replications passed to it, not shape {q.shape}"
+        )
+    require(np.abs(q) <= 1e50, q, "weight", "at most 1e50 in magnitude")
+    return q
+
+
+def simulate_weight_regret(
+    process: DirichletProcess,
+    m: int,
+    n: int,
+    weight: Weight = "zehnwirth",
+    *,
+    points: ArrayLike | None = None,
+    replications: int = 1000,
+    rng: Seed = None,
+) -> WeightRegret:
+    """Simulate the regret of Zehnwirth's estimator (1.5) with a given weight.
+
+    The current group is averaged out exactly, by the regret formula of Chapter 9,
+    which leaves far less noise than a simulation of the loss.
+
+    Parameters
+    ----------
+    process
+        The true prior.
+    m, n
+        The size of each group and the number of past groups; m n is at most 1e7.
+    weight
+        ``"zehnwirth"`` for (1.7) with (2.12), or ``"credibility"`` for the same but 0
+        when F <= 1; both need m, n >= 2. Or a number. Or a function that takes a batch
+        of past groups, of shape (replications, n, m), and gives one weight for each
+        replication.
+    points
+        The measure W in the loss, as in `DirichletProcess.bayes_risk`.
+    replications
+        From 2 to 1e7, with at most 1e10 observations in all.
+    rng
+        A seed or a NumPy generator.
+
+    Examples
+    --------
+    With the concentration known, the regret is a / (m n) times the Bayes risk.
+
+    >>> process = eb.DirichletProcess(5, stats.norm())
+    >>> regret = eb.simulate_weight_regret(
+    ...     process, 5, 10, process.weight(5), replications=10_000, rng=0
+    ... )
+    >>> round(regret.estimate / process.bayes_risk(5), 2)
+    0.1
+    """
+    if not isinstance(process, DirichletProcess):
+        raise TypeError(
+            f"process must be a DirichletProcess, not {type(process).__name__}"
+        )
+    if isinstance(weight, str) and weight not in ("zehnwirth", "credibility"):
+        raise ValueError(
+            'weight must be "zehnwirth", "credibility", a number or a function, '
+            f"not {weight!r}"
+        )
+    least = 2 if isinstance(weight, str) else 1
+    m = as_size(m, "m", least=least, most=MAX_PAST // least)
+    n = as_size(n, "n", least=least, most=MAX_PAST // m)
+    most = min(10**7, MAX_WORK // (m * n))
+    replications = as_size(replications, "replications", least=2, most=most)
+    points = None if points is None else as_points(points, "points").ravel()
+    rng, p = as_generator(rng), process.weight(m)
+    # V, the integrated variance of a group's sample distribution function.
+    variance = process.bayes_risk(0, points) / p
+
+    regrets = np.empty(replications)
+    step = max(BATCH // (m * n + POINTS_FROM_W), 1)
+    for start in progress(range(0, replications, step), "Simulating groups"):
+        batch = regrets[start : start + step]
+        past = process.sample(m, (batch.size, n), rng)
+        shape = batch.size, POINTS_FROM_W
+        if points is None:
+            t = process.base.rvs(size=shape, random_state=rng)
+        else:
+            t = rng.choice(points, shape)
+        collective = (past.reshape(-1, 1, m * n) <= t[..., None]).mean(axis=-1)
+        distance = np.mean((collective - process.base.cdf(t)) ** 2, axis=-1)
+        q = _weights(weight, past)
+        batch[:] = variance * (q - p) ** 2 + (1 - q) ** 2 * distance
+    error = regrets.std(ddof=1) / np.sqrt(replications)
+    return WeightRegret(float(regrets.mean()), float(error))

@@ -1,0 +1,101 @@
+"""Zehnwirth's empirical Bayes distribution function, as printed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebutils._display import table
+from ebutils._inputs import Floats, as_column, as_floats
+from ebutils.dirichlet.anova import analyse_rows, require_squarable
+from ebutils.dirichlet.bases import as_points
+
+
+def printed_weight(f_ratio: Floats) -> Floats:
+    """Zehnwirth (1.7) with the estimate (2.12), which comes to 1 - 1/F for F > 1."""
+    return 1 - 1 / np.where(f_ratio > 1, f_ratio, np.inf)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ZehnwirthEstimate:
+    """What `zehnwirth` returns."""
+
+    #: MS_B / MS_W of the past groups: infinite if only MS_W is 0, and 0 if both are.
+    f_ratio: float
+    #: The estimate (2.12): m / (F - 1) if F > 1, and otherwise 0.
+    concentration: float
+    #: The weight (1.7) on the current group's own sample.
+    weight: float
+    _past: Floats
+    _current: Floats
+
+    def __repr__(self) -> str:
+        names = "f_ratio", "concentration", "weight", "mean"
+        return table("ZehnwirthEstimate", **{n: getattr(self, n) for n in names})
+
+    @property
+    def mean(self) -> float:
+        """The mean of the estimated distribution."""
+        past, current = self._past.mean(), self._current.mean()
+        return float((1 - self.weight) * past + self.weight * current)
+
+    def cdf(self, t: ArrayLike) -> Floats:
+        """The estimate (1.5) of P(X <= t) in the current group, in the shape of t."""
+        t = as_points(t)
+        collective, own = (
+            np.searchsorted(values, t, side="right") / values.size
+            for values in (self._past, self._current)
+        )
+        return (1 - self.weight) * collective + self.weight * own
+
+
+def zehnwirth(past: ArrayLike, current: ArrayLike) -> ZehnwirthEstimate:
+    """Estimate one group's distribution as printed in Zehnwirth (1.5)-(1.7), (2.12).
+
+    As printed, F <= 1 gives the group's own sample all the weight, although such data
+    favour pooling, and the weight is consistent only if the variance is finite. For
+    your own data prefer `credible_distribution` and `credibility`.
+
+    Parameters
+    ----------
+    past
+        One row for each of n >= 2 past groups, of m >= 2 values each. Their largest
+        magnitude must be 0, or from 1e-100 to 1e100.
+    current
+        The m values of the group whose distribution is wanted.
+
+    Examples
+    --------
+    >>> estimate = eb.zehnwirth([[0, 1, 0], [2, 1, 2]], [0, 0, 3])
+    >>> estimate
+    ZehnwirthEstimate
+      f_ratio: 8
+      concentration: 0.428571
+      weight: 0.875
+      mean: 1
+    >>> estimate.cdf([0, 2]).round(3)
+    array([0.625, 0.708])
+    """
+    past = as_floats(past, "past")
+    current = as_floats(as_column(current, "current"), "current")
+    if past.ndim != 2 or min(past.shape) < 2:
+        raise ValueError(
+            "past must have a row for each of 2 or more groups, with 2 or more values "
+            f"in each row, not shape {past.shape}"
+        )
+    m = past.shape[1]
+    if current.size != m:
+        raise ValueError(
+            f"current must hold {m} values, like each past group, not {current.size}; "
+            "credible_distribution takes groups of unequal sizes"
+        )
+    require_squarable(past, "past")
+    require_squarable(current, "current")
+    f_ratio = analyse_rows(past).f_ratio
+    return ZehnwirthEstimate(
+        f_ratio=float(f_ratio),
+        concentration=float(m / (f_ratio - 1)) if f_ratio > 1 else 0.0,
+        weight=float(printed_weight(f_ratio)),
+        _past=np.sort(past, axis=None),
+        _current=np.sort(current),
+    )
