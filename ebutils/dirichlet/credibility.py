@@ -1,0 +1,105 @@
+"""Bühlmann-Straub credibility: the empirical Bayes estimate of each group's mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ebutils._display import table
+from ebutils._inputs import Floats
+from ebutils.dirichlet.anova import analyse, require_squarable
+from ebutils.dirichlet.groups import read_groups
+
+
+@dataclass(frozen=True, eq=False)
+class Credibility:
+    """What `credibility` returns. Each array has one entry for each group."""
+
+    #: The groups, in order of first appearance.
+    labels: NDArray[Any]
+    #: The total weight of each group; without weights, its number of values.
+    sizes: Floats
+    #: The weight, from 0 to 1, on each group's own mean.
+    z: Floats
+    #: The estimate of each group's true mean.
+    premium: Floats
+    #: The estimate for a new group.
+    collective_mean: float
+    #: The variance, within its group, of an observation of weight 1.
+    within_variance: float
+    #: The variance of the true means, as estimated. Unless it is positive, z is 0.
+    between_variance: float
+
+    def __repr__(self) -> str:
+        return table(
+            f"Credibility premiums for {len(self.labels):,} groups",
+            {
+                "label": self.labels,
+                "size": self.sizes,
+                "z": self.z,
+                "premium": self.premium,
+            },
+            collective_mean=self.collective_mean,
+            within_variance=self.within_variance,
+            between_variance=self.between_variance,
+        )
+
+
+def credibility(values: Any, groups: Any = None, weights: Any = None) -> Credibility:
+    """Estimate each group's mean, borrowing from the other groups.
+
+    The premium is ``z * own mean + (1 - z) * collective_mean``, with the unbiased
+    variance estimates of Bühlmann and Straub, as in ``cm`` of R's actuar. Time and
+    memory grow in proportion to the number of values.
+
+    Parameters
+    ----------
+    values
+        A column of numbers or, without `groups`, one row of numbers for each group.
+        Rows may differ in length, and are labelled 0, 1, ... or by their pandas
+        index. There must be two groups, and one group with two values. The largest
+        magnitude must be 0 or from 1e-100 to 1e100.
+    groups
+        The label of each value, in any order: text, numbers, dates or tuples. Labels
+        that compare equal are one group, so 1 and ``"1"`` are two. Columns are paired
+        by position, not by index.
+    weights
+        The volume behind each value, such as the exposure under a claim rate, laid
+        out like `values`. A weight of 0 is no observation, and its value may be
+        missing; a group with no observation gets the collective mean. Positive
+        weights must be from 1e-50 to 1e50, and within a factor 1e20 of each other.
+
+    Examples
+    --------
+    >>> eb.credibility([0, 2, 1, 1, 0, 2], ["A", "B", "A", "B", "A", "B"])
+    Credibility premiums for 2 groups
+      collective_mean: 1
+      within_variance: 0.333333
+      between_variance: 0.777778
+      label  size      z   premium
+          A     3  0.875  0.416667
+          B     3  0.875   1.58333
+    """
+    sample = read_groups(values, groups, weights)
+    require_squarable(sample.values, "values")
+    if sample.weights is not None:
+        least, most = float(sample.weights.min()), float(sample.weights.max())
+        if least < 1e-50 or most > min(1e50, 1e20 * least):
+            raise ValueError(
+                "positive weights must be from 1e-50 to 1e50 and within a factor 1e20 "
+                f"of each other, but they run from {least:g} to {most:g}"
+            )
+    anova = analyse(sample.values, sample.grouping, sample.weights)
+    # Measured from one of them, equal means give exactly their common value.
+    origin = anova.means[anova.sizes.argmax()]
+    collective = float(origin + anova.shares @ (anova.means - origin))
+    z = sample.by_label(anova.z)
+    return Credibility(
+        labels=sample.labels,
+        sizes=sample.by_label(anova.sizes),
+        z=z,
+        premium=z * sample.by_label(anova.means) + (1 - z) * collective,
+        collective_mean=collective,
+        within_variance=float(anova.within),
+        between_variance=float(anova.between_variance),
+    )
