@@ -25,3 +25,10 @@ from ebutils.dirichlet.simulation import WeightRegret as WeightRegret
 from ebutils.dirichlet.simulation import simulate_weight_regret as simulate_weight_regret
 from ebutils.dirichlet.zehnwirth import ZehnwirthEstimate as ZehnwirthEstimate
 from ebutils.dirichlet.zehnwirth import zehnwirth as zehnwirth
+from ebutils.dirichlet.credibility import Credibility as Credibility
+from ebutils.dirichlet.credibility import credibility as credibility
+from ebutils.practice.distribution import Collective as Collective
+from ebutils.practice.distribution import CredibleDistribution as CredibleDistribution
+from ebutils.practice.distribution import credible_distribution as credible_distribution
+from ebutils.threshold.rates import RateConstants as RateConstants
+from ebutils.threshold.rates import rate_constants as rate_constants
