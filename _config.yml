@@ -39,6 +39,8 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_use_ivar: true
+    # Summaries are fetched, which a page opened from file:// may not do.
+    html_show_search_summary: false
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_theme_options:
