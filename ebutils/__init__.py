@@ -32,3 +32,6 @@ from ebutils.practice.distribution import CredibleDistribution as CredibleDistri
 from ebutils.practice.distribution import credible_distribution as credible_distribution
 from ebutils.threshold.rates import RateConstants as RateConstants
 from ebutils.threshold.rates import rate_constants as rate_constants
+from ebutils.threshold.pointwise import error_probability as error_probability
+from ebutils.threshold.simulation import SimulatedRegret as SimulatedRegret
+from ebutils.threshold.simulation import simulate_regret as simulate_regret

@@ -1,0 +1,292 @@
+"""The exact regret of the two rules that decide at each x from N_x and N_{x+1}."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ebutils._display import progress
+from ebutils._inputs import Floats, Ints, Number, as_counts, as_size
+from ebutils.threshold.families import as_threshold
+from ebutils.threshold.model import Model, as_model
+from ebutils.threshold.risk import tail_gain
+from ebutils.threshold.rules import Delta, least_crossing, padding
+
+MAX_N = 10**7
+MAX_SUMS = 50_000
+TOLERANCE = 1e-8
+# Chances below exp(-depth) are dropped. The next depth is tried if that could matter.
+DEPTHS = 40, 160, 750, 4_000, 30_000
+# A run of counts this short is summed term by term.
+SHORT = 32
+NODES = (1 - np.cos(np.linspace(0, np.pi, 17))) / 2
+
+
+def rule_padding(rule: str, n: int, delta: Delta) -> Fraction:
+    """n delta_n for the rule of this name, which is 0 for the one with no delta_n."""
+    names = "liang", "unsmoothed", "johns-van-ryzin"
+    if not isinstance(rule, str) or rule not in names:
+        raise ValueError(f"rule must be one of {names}, not {rule!r:.60}")
+    if rule != "johns-van-ryzin":
+        return padding(n, delta)
+    if delta is not None:
+        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
+    return Fraction()
+
+
+def least_crossings(here: Ints, slope: Fraction, pad: Fraction) -> Ints:
+    """`least_crossing` for an array, in Python's integers where NumPy's overflow."""
+    largest = sum(slope.as_integer_ratio()) * sum(pad.as_integer_ratio())
+    if largest * (int(here.max(initial=0)) + 1) < 2**62:
+        return least_crossing(here, slope, pad)
+    distinct, index = np.unique(here, return_inverse=True)
+    least = least_crossing(distinct.astype(object), slope, pad)
+    return np.clip(least, 0, 2**62).astype(np.int64)[index]
+
+
+def error_cost(model: Model, theta0: Fraction, x: Ints) -> Floats:
+    """[phi(x) - theta0] f(x)."""
+    return _gap(model, theta0, x, model.crossing(theta0)) * model.marginal(x)
+
+
+def _gap(model: Model, theta0: Fraction, x: Ints, ends: tuple[float, float]) -> Floats:
+    """phi(x) - theta0, with the sign that m and M give it however it was rounded."""
+    sign = 1.0 * (x >= ends[1]) - (x <= ends[0])
+    return sign * np.abs(model.posterior_mean(x) - float(theta0))
+
+
+def error_probability(
+    model: Model,
+    theta0: Number,
+    n: int,
+    x: ArrayLike,
+    rule: str = "unsmoothed",
+    delta: Delta = None,
+) -> Floats:
+    """The exact chance that a rule learned from n counts is not the Bayes rule at x.
+
+    The regret is the sum over x of this times ``abs(phi(x) - theta0) * f(x)``.
+
+    Parameters
+    ----------
+    model, theta0
+        The truth, and the threshold.
+    n
+        The number of past counts, up to 1e7.
+    x
+        Up to 50,000 distinct counts.
+    rule
+        "unsmoothed" or "johns-van-ryzin". For Liang's rule, the chance of "high" at x
+        is that of a cutoff of at most x, from `cutoff_distribution`.
+    delta
+        delta_n, as in `liang_rule`.
+
+    Examples
+    --------
+    >>> model = eb.Model(eb.Poisson(), stats.expon())
+    >>> eb.error_probability(model, 1.25, 1000, [1, 2, 5, 20], "johns-van-ryzin").round(4)
+    array([0.0183, 0.1163, 0.0327, 0.9998])
+    """
+    threshold = as_threshold(theta0, as_model(model).family)
+    n, counts = as_size(n, "n", most=MAX_N), as_counts(x, "x")
+    pad = rule_padding(rule, n, delta)
+    if rule == "liang":
+        raise ValueError("rule must not be 'liang' here: use cutoff_distribution")
+    distinct, index = np.unique(counts.ravel(), return_inverse=True)
+    if len(distinct) > MAX_SUMS:
+        raise ValueError(f"x must hold at most {MAX_SUMS:,} distinct counts")
+    m = model.crossing(threshold)[0]
+    logs = _log_errors(model, threshold, n, pad, distinct, m, depth=750)
+    return np.exp(np.minimum(logs, 0))[index].reshape(counts.shape)[()]
+
+
+def _log_errors(
+    model: Model, theta0: Fraction, n: int, pad: Fraction, x: Ints, m: float, depth: int
+) -> Floats:
+    """The log chance of an error at each x; the chance is at most 3 e^-depth too low."""
+    log_p, log_q = np.minimum(model.log_marginal([x, np.minimum(x + 1, 2**53)]), 0)
+    with np.errstate(divide="ignore"):
+        log_rest = np.log1p(-np.exp(log_p))
+        if np.any(x == 0) and log_p[0] > -0.1:
+            log_rest[0] = np.log(model.tail(1))
+    # Given N_x = k, N_{x+1} is binomial with n - k trials and this log chance.
+    log_next = np.minimum(log_q - np.maximum(log_rest, -1e300), 0)
+    logs = np.full(len(x), -np.inf)
+    for i in progress(range(len(x)), "trinomial sums"):
+        slope, mean = theta0 / model.family.ratio(x[i]), n * math.exp(log_p[i])
+        # By Bernstein's inequality N_x lies this near its mean.
+        reach = math.sqrt(2 * depth * mean) + depth
+        first, last = max(0, int(mean - reach)), min(n, math.ceil(mean + reach))
+        # An error is likeliest at one end of that range, so look there first.
+        for k in np.array([first if x[i] <= m else last]), np.arange(first, last + 1):
+            least = least_crossings(k, slope, pad)
+            given = _log_tail(least, n - k, log_next[i], upper=x[i] <= m)
+            if given.max() < -depth:
+                break
+        else:
+            logs[i] = np.logaddexp.reduce(_log_pmf(k, n, log_p[i], log_rest[i]) + given)
+    return logs
+
+
+def _log_pmf(k: Ints, n: Ints | int, log_p: float, log_rest: float) -> Floats:
+    ways = special.gammaln(n + 1) - special.gammaln(n - k + 1) - special.gammaln(k + 1)
+    return ways + k * max(log_p, -1e290) + (n - k) * max(log_rest, -1e290)
+
+
+def _log_tail(least: Ints, n: Ints, log_p: float, upper: bool) -> Floats:
+    """log P(B >= least), or log P(B < least), for B binomial with n trials."""
+    logs = np.where((least <= 0) == upper, 0.0, -np.inf)
+    rows = np.flatnonzero((least > 0) & (least <= n))
+    j, n, p, rest = least[rows], n[rows], math.exp(log_p), -math.expm1(log_p)
+    with np.errstate(divide="ignore"):
+        log_rest = np.log(rest)
+        logs[rows] = np.log(
+            (special.betainc if upper else special.betaincc)(j, n - j + 1, p)
+        )
+    # Near underflow, add up the terms of the tail, which by then fall quickly.
+    tiny = logs[rows] < -500
+    if tiny.any():
+        j, n = j[tiny], n[tiny]
+        if not upper:
+            j, p, rest, log_p, log_rest = n - j + 1, rest, p, log_rest, log_p
+        term, total, step = np.ones(len(j)), np.ones(len(j)), 0
+        while term.max() > 1e-12:
+            term *= (n - j - step) / (j + step + 1) * p / rest
+            total, step = total + term, step + 1
+        logs[rows[tiny]] = _log_pmf(j, n, log_p, log_rest) + np.log(total)
+    return logs
+
+
+def log_pointwise_rule_regret(
+    model: Model, theta0: Fraction, n: int, pad: Fraction
+) -> float:
+    """The log regret of the unsmoothed rule, or with pad = 0 the Johns-Van Ryzin one."""
+    m, M = model.crossing(theta0)
+    if pad > 0 and model.family.monotone_ratio and m < math.inf:
+        # Padding can outweigh any table. A falling ratio allows "high" at every x.
+        never_high = m < 0 or least_crossing(0, theta0 / model.family.ratio(m), pad) > n
+        if never_high and M < math.inf and _needed(model, theta0, pad, int(M)) > n:
+            return -math.inf
+    if m < 0 and math.isinf(M):
+        return -math.inf
+    if model.prior.support()[1] == 0:
+        errs = least_crossing(n, theta0 / model.family.ratio(0), pad) <= 0
+        return math.log(theta0) if errs else -math.inf
+    log_most = math.log(3 * (model.prior.mean() + theta0) / TOLERANCE)
+    for depth in DEPTHS:
+        log_regret = _log_regret(model, theta0, n, pad, depth, floor=log_most - depth)
+        if log_regret > log_most - depth:
+            return log_regret
+    raise _refusal(f"the regret is below exp({log_most - depth:.0f})")
+
+
+def _refusal(cause: str) -> ValueError:
+    return ValueError(f"for this model, theta0 and n {cause}; try simulate_regret")
+
+
+def _needed(model: Model, theta0: Fraction, pad: Fraction, start: int) -> int:
+    """The least N_x that lets a padded rule say "low" at some x from `start` up."""
+    ratio, Q = model.family.ratio(start), model.family.Q
+    # A monotone ratio tends to at least Q.
+    lowest = ratio if ratio < Q else Fraction(Q)
+    return max(math.floor(pad * (lowest / theta0 - 1)) + 1, 1)
+
+
+def _log_regret(
+    model: Model, theta0: Fraction, n: int, pad: Fraction, depth: int, floor: float
+) -> float:
+    """Sum over x in doubling runs, until the rest is known well enough."""
+    ends, sums = model.crossing(theta0), 0
+
+    def log_terms(x: Ints) -> Floats:
+        nonlocal sums
+        if (sums := sums + len(x)) > MAX_SUMS:
+            raise _refusal(f"more than {MAX_SUMS:,} counts matter")
+        with np.errstate(divide="ignore"):
+            cost = np.log(np.abs(_gap(model, theta0, x, ends))) + model.log_marginal(x)
+        return cost + _log_errors(model, theta0, n, pad, x, ends[0], depth)
+
+    total, start = -math.inf, 0
+    for stop in progress([2**power for power in range(4, 54)], "exact_regret"):
+        total = _add_run(model, log_terms, start, stop, ends[0], total, floor)
+        rest, doubt = _log_remainder(model, theta0, n, pad, stop, ends)
+        if doubt < max(total, rest, floor) + math.log(TOLERANCE):
+            return float(np.logaddexp(total, rest))
+        if model.tail(stop) == 0:
+            break
+        start = stop
+    raise _refusal("counts too far in the tail matter")
+
+
+def _log_remainder(
+    model: Model,
+    theta0: Fraction,
+    n: int,
+    pad: Fraction,
+    start: int,
+    ends: tuple[float, float],
+) -> tuple[float, float]:
+    """Logs of the regret from `start` up if those cells are empty, and of its error."""
+    tail = max(model.tail(start), 1e-300)
+    doubt = math.log(max(model.tail_mean(start), 1e-300) + tail * theta0)
+    if pad > 0 and not model.family.monotone_ratio:
+        return -math.inf, doubt
+    # A bound on the chance that one of two cells is not empty. By 2**53 f is falling.
+    occupied = n * (tail if start < 2**53 else 2 * model.marginal(start))
+    high = model.family.first_reaching(theta0, start, 2**53) if pad else math.inf
+    if high == start >= ends[1]:
+        needed = min(_needed(model, theta0, pad, start), n + 1)
+        return -math.inf, doubt + needed * math.log(min(occupied + 1e-300, 1))
+    gains = tail_gain(model, float(theta0), [max(start, ends[0] + 1), high])
+    rest = max(gains[0] - gains[1], 0)
+    doubt += math.log(min(occupied + 1e-300, 1))
+    return math.log(rest) if rest else -math.inf, doubt
+
+
+def _add_run(
+    model: Model,
+    log_terms: Callable[[Ints], Floats],
+    start: int,
+    stop: int,
+    m: float,
+    total: float,
+    floor: float,
+) -> float:
+    """Add the terms for start <= x < stop to the log `total`.
+
+    A polynomial tail has too many terms to list. Where a polynomial through 17 of them
+    has converged, and the same method recovers the run's probability, sum that instead.
+    """
+    if stop - start <= SHORT:
+        return np.logaddexp.reduce(log_terms(np.arange(start, stop)), initial=total)
+    # The terms can have a narrow peak at the Bayes cutoff.
+    if stop - start > 2 * SHORT and not start - 1 <= m < stop:
+        x = start + np.round(NODES * (stop - 1 - start)).astype(np.int64)
+        tails = model.tail([start, stop])
+        mass = _polynomial_sum(x, model.marginal(x))[0]
+        if abs(mass - (tails[0] - tails[1])) <= 10 * TOLERANCE * tails[0]:
+            logs = log_terms(x)
+            unit = max(total, floor, logs.max())
+            value, error = _polynomial_sum(x, np.exp(logs - unit))
+            if error <= TOLERANCE * (math.exp(max(total, floor) - unit) + value):
+                return (
+                    np.logaddexp(total, unit + math.log(value)) if value > 0 else total
+                )
+    middle = (start + stop) // 2
+    total = _add_run(model, log_terms, start, middle, m, total, floor)
+    return _add_run(model, log_terms, middle, stop, m, total, floor)
+
+
+def _polynomial_sum(x: Ints, values: Floats) -> tuple[float, float]:
+    """The sum from x[0] to x[-1] of the interpolant, and an estimate of its error."""
+    curve = Chebyshev.fit(x - x[0], values, len(x) - 1)
+    # Euler and Maclaurin's formula, about the midpoints.
+    primitive = curve.integ() - curve.deriv() / 24 + curve.deriv(3) * 7 / 5760
+    length = float(x[-1] - x[0] + 1)
+    return primitive(length - 0.5) - primitive(-0.5), length * abs(
+        curve.coef[-3:]
+    ).sum()

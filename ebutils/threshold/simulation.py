@@ -1,0 +1,232 @@
+"""The regret of any empirical Bayes rule, by simulation."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ebutils._display import progress, table
+from ebutils._inputs import (
+    MAX_COUNT,
+    Bools,
+    Floats,
+    Ints,
+    Number,
+    Seed,
+    as_floats,
+    as_generator,
+    as_numbers,
+    as_size,
+    require,
+)
+from ebutils.threshold.families import as_threshold
+from ebutils.threshold.model import Model, as_model
+from ebutils.threshold.pointwise import error_cost, least_crossings, rule_padding
+from ebutils.threshold.risk import cutoff_regret
+from ebutils.threshold.rules import Delta, liang_rule
+from ebutils.threshold.tables import draw_beyond, hazards, head_length, whole_tables
+
+MAX_N = 10**12
+MAX_REPLICATIONS = 10**8
+# Replications at a time: of a named rule, and of a rule that is called on each table.
+BATCH, CALLS = 2**16, 2**8
+# A walk from one count to the next is too slow to go much further.
+LONGEST_WALK = 2**10
+
+
+@dataclass(frozen=True, repr=False)
+class SimulatedRegret:
+    """What `simulate_regret` returns."""
+
+    #: The mean regret over the replications.
+    estimate: float
+    #: Its standard error, which means little unless many replications erred.
+    standard_error: float
+
+    def __repr__(self) -> str:
+        return table("Simulated regret", **vars(self))
+
+
+def simulate_regret(
+    model: Model,
+    theta0: Number,
+    n: int,
+    rule: str | Callable[..., Any] = "liang",
+    replications: int = 10_000,
+    rng: Seed = None,
+    delta: Delta = None,
+) -> SimulatedRegret:
+    """Estimate the regret of a rule that is learned from n past counts.
+
+    Each replication draws a frequency table and prices the rule that it gives. A
+    rule with no cutoff is priced exactly at the counts that are common, and at one
+    random count beyond them, so a heavy tail is never cut off.
+
+    Parameters
+    ----------
+    model, theta0
+        The truth, and the threshold.
+    n
+        The number of past counts, up to 1e12.
+    rule
+        "liang", "unsmoothed", "johns-van-ryzin", or a function with the arguments of
+        `liang_rule`; it gets `family`, `frequencies` and `delta` by keyword. Its result
+        has a ``cutoff``, or else maps an array of counts to their chances of "high".
+    replications
+        From 2 to 1e8.
+    rng
+        A seed or a NumPy Generator.
+    delta
+        delta_n, as in `liang_rule`.
+
+    Examples
+    --------
+    >>> model = eb.Model(eb.Poisson(), stats.expon())
+    >>> result = eb.simulate_regret(model, 1.25, n=100, replications=10**5, rng=0)
+    >>> round(result.estimate, 3), round(result.standard_error, 4)
+    (0.023, 0.0001)
+    >>> def raw_count(counts, theta0, family, frequencies, delta):
+    ...     return lambda x: x >= theta0 + 1
+    >>> round(eb.simulate_regret(model, 1.25, 100, raw_count, 10).estimate, 5)
+    0.03125
+    """
+    threshold = as_threshold(theta0, as_model(model).family)
+    n, generator = as_size(n, "n", most=MAX_N), as_generator(rng)
+    size = as_size(replications, "replications", least=2, most=MAX_REPLICATIONS)
+    pad = Fraction() if callable(rule) else rule_padding(rule, n, delta)
+    if rule == "liang" and model.family.ratio(LONGEST_WALK) < threshold:
+        rule = liang_rule
+    if callable(rule):
+        learned = (
+            rule(counts, theta0, family=model.family, frequencies=times, delta=delta)
+            for counts, times in whole_tables(model, n, size, generator)
+        )
+        batch, regrets = CALLS, _pricer(model, threshold, n, learned, generator)
+    else:
+        walk = _liang_regrets if rule == "liang" else _pointwise_regrets
+        batch, regrets = BATCH, lambda k: walk(model, threshold, n, pad, k, generator)
+
+    mean = squares = 0.0
+    for done in progress(range(0, size, batch), "simulate_regret"):
+        values = regrets(min(batch, size - done))
+        step, share = values.mean() - mean, len(values) / (done + len(values))
+        mean += step * share
+        squares += len(values) * values.var() + step**2 * done * share
+    return SimulatedRegret(float(mean), math.sqrt(squares / (size * (size - 1))))
+
+
+def _is_high(
+    model: Model, theta0: Fraction, pad: Fraction, x: int, here: Ints, above: Ints
+) -> Bools:
+    return above >= least_crossings(here, theta0 / model.family.ratio(x), pad)
+
+
+def _liang_regrets(
+    model: Model, theta0: Fraction, n: int, pad: Fraction, size: int, rng: Generator
+) -> Floats:
+    """Draw one cell after another, and leave each table at its first crossing."""
+    shares, cutoffs, times = hazards(model), [], []
+    here = rng.binomial(n, next(shares), size)
+    left, x = n - here, 0
+    while here.size:
+        above = rng.binomial(left, next(shares))
+        high = _is_high(model, theta0, pad, x, here, above)
+        spent = ~high & (left == 0)
+        cutoffs.append(x)
+        times.append(high.sum())
+        if spent.any():
+            cutoffs.append(model.family.first_reaching(theta0, x + 1, math.inf))
+            times.append(spent.sum())
+        going = ~(high | spent)
+        here, left, x = above[going], (left - above)[going], x + 1
+    return np.repeat(_cutoff_regrets(model, theta0, np.array(cutoffs, float)), times)
+
+
+def _pointwise_regrets(
+    model: Model, theta0: Fraction, n: int, pad: Fraction, size: int, rng: Generator
+) -> Floats:
+    length, shares = head_length(model, n, LONGEST_WALK), hazards(model)
+    here = rng.binomial(n, next(shares), size)
+    left, regrets = n - here, np.zeros(size)
+    for x, cost in enumerate(error_cost(model, theta0, np.arange(length))):
+        above = rng.binomial(left, next(shares))
+        regrets += _charge(cost, _is_high(model, theta0, pad, x, here, above))
+        here, left = above, left - above
+
+    # Regret is a sum over x, so the far count may have two cells of its own.
+    far, costs = _far_counts(model, theta0, length, size, rng)
+    p, q = model.marginal([far, far + 1])
+    here = rng.binomial(n, p)
+    above, order = rng.binomial(n - here, np.minimum(q / (1 - p), 1)), np.argsort(far)
+    for rows in np.split(order, np.flatnonzero(np.diff(far[order])) + 1):
+        high = _is_high(model, theta0, pad, far[rows[0]], here[rows], above[rows])
+        regrets[rows] += _charge(costs[rows], high)
+    return regrets
+
+
+def _charge(cost: Floats, high: Any) -> Floats:
+    """The regret of a chance of "high", where `cost` is (phi - theta0) f."""
+    return np.maximum(cost, 0) - cost * high
+
+
+def _far_counts(
+    model: Model, theta0: Fraction, start: int, size: int, rng: Generator
+) -> tuple[Ints, Floats]:
+    """Counts from `start` up, and costs that make each stand for all of those.
+
+    Drawing in proportion to phi(x) f(x) keeps the costs bounded for any prior.
+    """
+    mass = model.tail_mean(start)
+    if mass < 1e-250:
+        return np.full(size, start), np.zeros(size)
+    far = np.minimum(draw_beyond(model.tail_mean, start, size, rng), MAX_COUNT - 1)
+    return far, mass * (1 - float(theta0) / model.posterior_mean(far))
+
+
+def _cutoff_regrets(model: Model, theta0: Fraction, cutoffs: Floats) -> Floats:
+    """`cutoff_regret`, taking as infinite a cutoff that counts all but never reach."""
+    best = model.crossing(theta0)[0] + 1
+    end, last = 64, cutoffs[(cutoffs <= MAX_COUNT) & (cutoffs != best)].max(initial=0)
+    while end < last and model.tail_mean(end) > 1e-30 * model.prior.mean():
+        end *= 2
+    beyond = ((cutoffs > end) & (cutoffs != best)) | (cutoffs > MAX_COUNT)
+    return cutoff_regret(model, theta0, np.where(beyond, math.inf, cutoffs))
+
+
+def _pricer(
+    model: Model, theta0: Fraction, n: int, learned: Iterator[Any], rng: Generator
+) -> Callable[[int], Floats]:
+    """A function that gives the regrets of the next few learned rules."""
+    x = np.arange(head_length(model, n, LONGEST_WALK))
+    costs = error_cost(model, theta0, x)
+
+    def regrets(size: int) -> Floats:
+        cutoffs, others, far = [], [], None
+        for row, rule in enumerate(itertools.islice(learned, size)):
+            if hasattr(rule, "cutoff"):
+                cutoffs.append(rule.cutoff)
+                continue
+            if far is None:
+                far, far_costs = _far_counts(model, theta0, len(x), size, rng)
+            high = _chances(rule, np.append(x, far[row]))
+            others.append(_charge(np.append(costs, far_costs[row]), high).sum())
+        given = as_numbers(cutoffs, "the rule's cutoff").astype(float)
+        require(given == given, given, "the rule's cutoff", "a number")
+        whole = np.ceil(np.maximum(given, 0))
+        return np.append(_cutoff_regrets(model, theta0, whole), others)
+
+    return regrets
+
+
+def _chances(rule: Any, x: Ints) -> Floats:
+    if not callable(rule):
+        raise TypeError(f"rule must return a decision rule, not {type(rule).__name__}")
+    high = as_floats(rule(x), "the rule's decisions")
+    if high.shape != x.shape or not np.all((high >= 0) & (high <= 1)):
+        raise ValueError("the rule's decisions must be one value in [0, 1] for each x")
+    return high

@@ -1,0 +1,63 @@
+"""Draw frequency tables from a model, at a cost that need not grow with n."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ebutils._inputs import MAX_COUNT, Floats, Ints
+from ebutils.threshold.model import Model
+
+# The most numbers that one batch of tables may hold.
+MAX_CELLS = 2**20
+# Counts past the head of a table are drawn singly, each at the cost of this many cells.
+CELLS_A_COUNT = 64
+
+
+def head_length(model: Model, n: int, most: int) -> int:
+    """How many cells to draw before the rest of n counts are few; at most `most`."""
+    length = 8
+    while length < most and n * model.tail(length) * CELLS_A_COUNT > length:
+        length *= 2
+    return length
+
+
+def draw_beyond(
+    tail: Callable[[Ints], Floats], start: int, size: int, rng: np.random.Generator
+) -> Ints:
+    """Draw counts from `start` up, capped at 2**53, by inverting a tail function."""
+    low, high = np.full(size, start), np.full(size, MAX_COUNT + 1)
+    level = (1 - rng.random(size)) * tail(np.array([start]))
+    while (open_ := np.flatnonzero(high - low > 1)).size:
+        # Double until there is an upper end, and then bisect.
+        x = np.minimum(2 * low[open_] - start + 1, (low[open_] + high[open_]) // 2)
+        reached = tail(x) >= level[open_]
+        low[open_[reached]], high[open_[~reached]] = x[reached], x[~reached]
+    return low
+
+
+def whole_tables(
+    model: Model, n: int, size: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Ints]]:
+    """`size` tables: the distinct counts among n, and how often each occurs."""
+    length = head_length(model, n, MAX_CELLS)
+    chances = np.append(model.marginal(np.arange(length)), model.tail(length))
+    if n * chances[-1] > MAX_CELLS:
+        raise ValueError("n is so large that a table would have millions of rows")
+    batch = max(1, int(MAX_CELLS / (length + CELLS_A_COUNT * n * chances[-1])))
+    for start in range(0, size, batch):
+        heads = rng.multinomial(n, chances / chances.sum(), min(batch, size - start))
+        far = draw_beyond(model.tail, length, heads[:, -1].sum(), rng)
+        rests = np.split(far, np.cumsum(heads[:-1, -1]))
+        for head, rest in zip(heads[:, :-1], rests, strict=True):
+            values, times = np.unique(rest, return_counts=True)
+            seen = np.flatnonzero(head)
+            yield np.append(seen, values), np.append(head[seen], times)
+
+
+def hazards(model: Model) -> Iterator[float]:
+    """P(X = x | X >= x) for x = 0, 1, ...: the share of the rest that falls in N_x."""
+    for start in itertools.count(0, 16):
+        x = np.arange(start, start + 16)
+        f, tail = model.marginal(x), model.tail(x)
+        yield from np.divide(f, tail, out=np.ones(len(x)), where=f < tail)
