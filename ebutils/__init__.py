@@ -35,3 +35,5 @@ from ebutils.threshold.rates import rate_constants as rate_constants
 from ebutils.threshold.pointwise import error_probability as error_probability
 from ebutils.threshold.simulation import SimulatedRegret as SimulatedRegret
 from ebutils.threshold.simulation import simulate_regret as simulate_regret
+from ebutils.threshold.exact import cutoff_distribution as cutoff_distribution
+from ebutils.threshold.exact import exact_regret as exact_regret

@@ -1,0 +1,164 @@
+"""The exact regret (2.9), and the exact distribution of Liang's cutoff."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebutils._display import progress
+from ebutils._inputs import Floats, Number, as_counts, as_numbers, as_size, require
+from ebutils.threshold.cutoffs import CutoffChances
+from ebutils.threshold.families import as_threshold
+from ebutils.threshold.model import Model, as_model
+from ebutils.threshold.pointwise import log_pointwise_rule_regret
+from ebutils.threshold.risk import cutoff_regret
+from ebutils.threshold.rules import Delta, padding
+
+MAX_N = 10**7
+RULES = "liang", "unsmoothed", "johns-van-ryzin"
+# Below the first, a float may have lost digits; below the second, it is 0.0.
+TINY, LOG_UNDERFLOW = 1e-300, -746.0
+
+
+def exact_regret(
+    model: Model,
+    theta0: Number,
+    n: ArrayLike,
+    rule: str = "liang",
+    delta: Delta = None,
+    log: bool = False,
+) -> Floats:
+    """How far a rule's risk exceeds the Bayes risk, averaged over n past counts.
+
+    This is r(G, d_n) - r(G) in Liang's Definition 2.1. Nothing is simulated. The
+    result is accurate to a relative 1e-6, or the call raises ValueError.
+
+    Parameters
+    ----------
+    model
+        The family and the true prior.
+    theta0
+        The threshold, in (0, Q). A float means the decimal typed.
+    n
+        The number of past counts, from 1 to 1e7, or an array of such numbers.
+    rule
+        "liang", "unsmoothed" or "johns-van-ryzin".
+    delta
+        delta_n in (2.1): a positive number or a function of n. The default is 1/n.
+    log
+        Return the natural logarithm, which reaches regrets that underflow to 0.0.
+
+    Notes
+    -----
+    Liang's rule is refused if its cutoff may lie past 10,000, or if the sum would
+    take minutes, which needs both a large n and a cutoff in the hundreds.
+    `simulate_regret` serves there.
+
+    Examples
+    --------
+    >>> model = eb.Model(eb.Poisson(), stats.expon())
+    >>> eb.exact_regret(model, 1.25, [100, 1000]).round(6)
+    array([0.022679, 0.004536])
+    >>> print(f"{eb.exact_regret(model, 1.1, 10**6):.4e}")
+    7.6939e-172
+    >>> print(f"{eb.exact_regret(model, 1.1, 10**7, log=True):.1f}")
+    -3870.0
+    """
+    threshold, sizes = as_threshold(theta0, as_model(model).family), _as_sizes(n)
+    if not isinstance(rule, str) or rule not in RULES:
+        raise ValueError(
+            f"rule must be one of {RULES}, not {rule!r:.60}; "
+            "simulate_regret takes a rule of your own"
+        )
+    if rule == "johns-van-ryzin" and delta is not None:
+        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
+    floor = _floor(log)
+    distinct, index = np.unique(sizes.ravel(), return_inverse=True)
+    logs = []
+    for size in progress(distinct.tolist(), "Exact regret"):
+        pad = Fraction() if rule == "johns-van-ryzin" else padding(size, delta)
+        if rule == "liang":
+            logs.append(_log_liang_regret(model, threshold, size, pad, floor))
+        else:
+            logs.append(log_pointwise_rule_regret(model, threshold, size, pad))
+    result = np.array(logs)[index].reshape(sizes.shape)[()]
+    return result if log else np.exp(result)
+
+
+def cutoff_distribution(
+    model: Model,
+    theta0: Number,
+    n: int,
+    cutoffs: ArrayLike,
+    delta: Delta = None,
+    log: bool = False,
+) -> Floats:
+    """The chance that Liang's rule, given n past counts, has each of `cutoffs`.
+
+    Each chance is accurate to a relative 1e-6, however small, or the call raises
+    ValueError. The other arguments and the limits are those of `exact_regret`, but
+    n is one number. The cutoff is bounded, so the chances end in exact zeros.
+
+    Examples
+    --------
+    >>> model = eb.Model(eb.Poisson(), stats.expon())
+    >>> eb.cutoff_distribution(model, 1.25, 100, [0, 1, 2, 3]).round(4)
+    array([0.    , 0.2816, 0.5656, 0.1467])
+    """
+    threshold = as_threshold(theta0, as_model(model).family)
+    size, floor = int(_as_sizes(as_size(n, "n"))), _floor(log)
+    given = as_numbers(cutoffs, "cutoffs")
+    wanted = as_counts(np.where(given == math.inf, MAX_N, given), "cutoffs")
+    chances = CutoffChances(model, threshold, size, padding(size, delta))
+    possible = len(chances.values)
+    chances.refine(
+        np.unique(wanted[wanted < possible]), lambda t: max(chances.values[t], floor)
+    )
+    logs = np.append(chances.values, -np.inf)[np.minimum(wanted, possible)]
+    return np.minimum(logs, 0) if log else np.exp(np.minimum(logs, 0))
+
+
+def _as_sizes(n: ArrayLike) -> np.ndarray:
+    sizes = as_numbers(n, "n")
+    rule = f"at most {MAX_N:,} (for more, use simulate_regret)"
+    require(~(sizes > MAX_N), sizes, "n", rule)
+    require((sizes >= 1) & (sizes == np.floor(sizes)), sizes, "n", "whole and >= 1")
+    return sizes.astype(np.int64)
+
+
+def _floor(log: bool) -> float:
+    """The log of the least result that must be accurate."""
+    if not isinstance(log, bool | np.bool_):
+        raise TypeError(f"log must be True or False, not {log!r:.60}")
+    return -math.inf if log else LOG_UNDERFLOW
+
+
+def _log_liang_regret(
+    model: Model, theta0: Fraction, n: int, pad: Fraction, floor: float
+) -> float:
+    """The sum over t of P(T = t) times the regret of the fixed cutoff t."""
+    chances = CutoffChances(model, theta0, n, pad)
+    cutoffs = np.arange(len(chances.values))
+    costs = cutoff_regret(model, theta0, cutoffs)
+    with np.errstate(divide="ignore"):
+        log_costs = np.log(costs)
+
+    def log_regret() -> float:
+        return float(np.logaddexp.reduce(chances.values + log_costs))
+
+    # The cutoffs next to the best one usually settle the sum, so they go first.
+    order = np.argsort(np.abs(cutoffs - np.argmin(costs)), kind="stable")
+    chances.refine(
+        order[costs[order] > 0],
+        lambda t: max(log_regret(), floor) - log_costs[t] - math.log(len(cutoffs)),
+    )
+    if floor == -math.inf and log_regret() < math.log(TINY * 1e8):
+        last_low, first_high = model.crossing(theta0)
+        wrong = (cutoffs <= last_low) | (cutoffs > first_high)
+        if np.any(costs[wrong] < TINY) and model.marginal(0) < 1:
+            raise ValueError(
+                "theta0 is so far in the tail that the cost of a wrong cutoff "
+                "underflows; the regret is below 1e-290"
+            )
+    return log_regret()

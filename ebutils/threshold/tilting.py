@@ -1,0 +1,87 @@
+"""Tilt the marginal so that a rare cutoff of Liang's rule becomes a typical one.
+
+The rule crosses at x when the gap N_{x+1} + pad - slope_x (N_x + pad) is >= 0.
+Dividing the chance of every table by exp(sum of multiplier_x gap_x) and rescaling
+gives another multinomial. See the book's appendix on Fourier inversion.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from scipy import linalg
+
+from ebutils._inputs import Floats
+
+STEP_LENGTHS = 2.0 ** np.arange(-30, 11)[:, None]
+MAX_NEWTON_STEPS = 500
+# Keeps Newton's step finite in cells where almost no observation is expected.
+LEAST_CURVATURE = 1e-6
+
+
+@dataclass(frozen=True)
+class Table:
+    """n counts in the cells 0, 1, ..., len(slopes), and one cell for all the rest."""
+
+    n: int
+    log_chances: Floats
+    slopes: list[Fraction]
+    pad: Fraction
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """P(event) = exp(log_bound) E[exp(sum of multiplier_x gap_x); event].
+
+    The expectation is under `log_chances`. It is at most 1 if the event has no
+    crossing where a multiplier is positive, and a crossing where one is negative.
+    """
+
+    multipliers: Floats
+    log_chances: Floats
+    log_bound: float
+
+
+def no_tilt(table: Table) -> Tilt:
+    """The marginal itself."""
+    return Tilt(np.zeros(len(table.slopes)), table.log_chances, 0.0)
+
+
+def tilt_towards(table: Table, cutoff: int) -> Tilt:
+    """The tilt with the least bound on P(T = cutoff), by projected Newton steps.
+
+    Any tilt is exact, so a rough minimum costs time but no accuracy.
+    """
+    x, slopes = np.arange(len(table.slopes)), np.array(table.slopes, dtype=float)
+    signs = np.where(x == cutoff, -1, x < cutoff)
+    offsets = (slopes - 1) * float(table.pad)
+    tilt = no_tilt(table)
+    for _ in range(MAX_NEWTON_STEPS):
+        means = table.n * np.exp(tilt.log_chances)
+        gradient = slopes * means[:-2] - means[1:-1] + offsets
+        free = (tilt.multipliers != 0) | (signs * gradient < 0)
+        step = _newton_step(means, slopes, gradient * free, free)
+        trials = signs * np.maximum(signs * (tilt.multipliers + STEP_LENGTHS * step), 0)
+        logs = np.tile(table.log_chances, (len(trials), 1))
+        logs[:, :-2] += trials * slopes
+        logs[:, 1:-1] -= trials
+        log_totals = np.logaddexp.reduce(logs, axis=1)
+        bounds = table.n * log_totals + trials @ offsets
+        best = np.argmin(bounds)
+        if bounds[best] > tilt.log_bound - 1e-3:
+            break
+        tilt = Tilt(trials[best], logs[best] - log_totals[best], bounds[best])
+    return tilt
+
+
+def _newton_step(
+    means: Floats, slopes: Floats, gradient: Floats, free: np.ndarray
+) -> Floats:
+    """The Hessian is the covariance of the gaps: tridiagonal, less a rank-one term."""
+    here, above = means[:-2] + LEAST_CURVATURE, means[1:-1] + LEAST_CURVATURE
+    beside = -(slopes * here * free * np.roll(free, 1))
+    bands = [beside, (slopes**2 * here + above) * (1 + 1e-10), np.roll(beside, -1)]
+    drift = (slopes * here - above) * free
+    plain, along = linalg.solve_banded((1, 1), bands, np.c_[gradient, drift]).T
+    total = means.sum() + LEAST_CURVATURE * len(means)
+    return -plain - along * (drift @ plain) / (total - drift @ along)
