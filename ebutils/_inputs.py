@@ -19,7 +19,9 @@ Seed = int | np.random.Generator | None
 MAX_COUNT = 2**53
 
 
-def require(allowed: ArrayLike, values: NDArray[Any], name: str, rule: str) -> None:
+def require(
+    allowed: ArrayLike, values: NDArray[Any], name: str, rule: str, offset: int = 0
+) -> None:
     """Raise ValueError naming the first of `values` that is not `allowed`."""
     if np.all(allowed):
         return
@@ -27,7 +29,7 @@ def require(allowed: ArrayLike, values: NDArray[Any], name: str, rule: str) -> N
     value = values.flat[first]
     shown = "missing (NaN)" if value != value else str(value)
     index = tuple(map(int, np.unravel_index(first, values.shape)))
-    position = index[0] if len(index) == 1 else index
+    position = index[0] + offset if len(index) == 1 else index
     subject = f"the value at position {position}" if index else "it"
     raise ValueError(f"{name} must be {rule}, but {subject} is {shown}")
 
@@ -105,8 +107,11 @@ def as_floats(values: ArrayLike, name: str, *, nonnegative: bool = False) -> Flo
     return array
 
 
-def as_counts(values: ArrayLike, name: str) -> Ints:
-    """Whole numbers from 0 to 2**53, of any shape; may share memory with `values`."""
+def as_counts(values: ArrayLike, name: str, *, offset: int = 0) -> Ints:
+    """Whole numbers from 0 to 2**53, of any shape; may share memory with `values`.
+
+    `offset` is where `values` starts, if it is a block of a longer column.
+    """
     array = as_numbers(values, name)
     with np.errstate(invalid="ignore"):
         counts = array.astype(np.int64, copy=False)
@@ -115,7 +120,7 @@ def as_counts(values: ArrayLike, name: str) -> Ints:
     whole = counts == array if array.dtype.kind == "f" else True
     if unsigned.max(initial=0) > MAX_COUNT or not np.all(whole):
         allowed = (unsigned <= MAX_COUNT) & whole
-        require(allowed, array, name, "whole numbers from 0 to 2**53")
+        require(allowed, array, name, "whole numbers from 0 to 2**53", offset)
     return counts
 
 

@@ -33,13 +33,7 @@ def _merge(values: Ints, times: Ints) -> tuple[Ints, Ints]:
 def _tabulate(column: np.ndarray) -> tuple[Ints, Ints]:
     values, times = [], []
     for start in range(0, len(column), BLOCK):
-        try:
-            block = as_counts(column[start : start + BLOCK], "counts")
-        except ValueError:
-            block = None
-        if block is None:
-            # Raises again, with the position in the whole column.
-            block = as_counts(column, "counts")
+        block = as_counts(column[start : start + BLOCK], "counts", offset=start)
         if block.max() >= DENSE_COUNTS:
             large = block >= DENSE_COUNTS
             values.append(block[large])
@@ -49,3 +43,13 @@ def _tabulate(column: np.ndarray) -> tuple[Ints, Ints]:
         values.append(np.flatnonzero(tally))
         times.append(tally[values[-1]])
     return _merge(np.concatenate(values), np.concatenate(times))
+
+
+def distinct_counts(x: ArrayLike) -> tuple[Ints, Ints]:
+    """The distinct counts in `x`, and indices into them with the shape of `x`."""
+    counts = as_counts(x, "x")
+    if counts.max(initial=0) >= DENSE_COUNTS:
+        distinct = np.unique(counts)
+        return distinct, np.searchsorted(distinct, counts)
+    seen = np.bincount(counts.ravel()) > 0
+    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[counts]

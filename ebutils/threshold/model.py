@@ -14,13 +14,13 @@ from ebutils._inputs import (
     Ints,
     Number,
     Seed,
-    as_counts,
     as_generator,
     as_size,
     require,
 )
 from ebutils.threshold.conjugate import closed_form
 from ebutils.threshold.families import Family, as_family, as_threshold, first_true
+from ebutils.threshold.frequencies import distinct_counts
 from ebutils.threshold.mixing import TOLERANCE, mix
 from ebutils.threshold.priors import Atoms, as_prior
 
@@ -134,9 +134,8 @@ def _on_counts(
     function: Callable[[Ints], tuple[Floats, Floats]], x: ArrayLike
 ) -> list[Floats]:
     """Evaluate once at each distinct count, and give the results the shape of x."""
-    counts = as_counts(x, "x")
-    distinct, index = np.unique(counts.ravel(), return_inverse=True)
-    return [values[index].reshape(counts.shape)[()] for values in function(distinct)]
+    distinct, index = distinct_counts(x)
+    return [values[index] for values in function(distinct)]
 
 
 def as_model(model: Any) -> Model:

@@ -19,7 +19,7 @@ from ebutils._inputs import (
     typed_quotient,
 )
 from ebutils.threshold.families import Family, Poisson, as_family, as_threshold
-from ebutils.threshold.frequencies import frequency_table
+from ebutils.threshold.frequencies import distinct_counts, frequency_table
 from ebutils.threshold.model import Model, as_model
 
 Delta = Number | Callable[[int], Number] | None
@@ -133,10 +133,8 @@ class RatioRule:
 
 
 def _at_each(function: Callable[[int], Any], x: ArrayLike, dtype: type) -> Any:
-    counts = as_counts(x, "x")
-    distinct, index = np.unique(counts.ravel(), return_inverse=True)
-    values: Any = np.array([function(count) for count in distinct.tolist()], dtype)
-    return values[index].reshape(counts.shape)[()]
+    distinct, index = distinct_counts(x)
+    return np.array([function(count) for count in distinct.tolist()], dtype)[index]
 
 
 def bayes_rule(model: Model, theta0: Number) -> CutoffRule:
