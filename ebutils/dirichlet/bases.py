@@ -76,11 +76,23 @@ def as_base(base: Any) -> Any:
         raise ValueError("base must be one distribution, with valid parameters")
     if hasattr(base.dist, "xk"):
         return Mixture(base.dist.xk + float(low - base.dist.xk[0]), base.dist.pk)
+    # SciPy truncates the draws of a lattice shifted by a fraction.
+    if hasattr(base, "pmf") and _lattice_point(base) % 1:
+        raise ValueError(
+            "a discrete base must have a whole number for loc; list other points "
+            "with stats.rv_discrete(values=(points, masses))"
+        )
     return base
 
 
+def _lattice_point(base: Any) -> float:
+    """A point among the heavy atoms. SciPy is slow to find a far median."""
+    low = base.support()[0]
+    return float(low if low > -math.inf and base.pmf(low) > 1e-6 else base.median())
+
+
 def atoms(base: Any) -> tuple[Floats, Floats]:
-    """The points that have mass, and their masses; on a lattice, those above 1e-6."""
+    """The points that have mass, and their masses; on a lattice, the heavy ones."""
     if isinstance(base, Mixture):
         points, masses = atoms(base.rest)
         merged = Mixture(
@@ -89,6 +101,6 @@ def atoms(base: Any) -> tuple[Floats, Floats]:
         return merged.points, merged.masses
     if not hasattr(base, "pmf"):
         return np.empty(0), np.empty(0)
-    points = base.median() + np.arange(-50_000, 50_001)
+    points = _lattice_point(base) + np.arange(-50_000, 50_001)
     masses = base.pmf(points)
     return points[masses > 1e-6], masses[masses > 1e-6]

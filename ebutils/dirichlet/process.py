@@ -136,7 +136,7 @@ class DirichletProcess:
 
         The measure W in the loss is the base, or gives equal shares of a unit mass to
         `points`. One point t gives the mean squared error at t. With a discrete SciPy
-        base and no `points`, atoms lighter than 1e-6 count as continuous.
+        base and no `points`, atoms lighter than about 1e-5 count as continuous.
         """
         m, a = as_size(m, "m", least=0), self.concentration
         return self._spread(points) * a / ((a + 1) * (a + m))
