@@ -82,13 +82,6 @@ def credibility(values: Any, groups: Any = None, weights: Any = None) -> Credibi
     """
     sample = read_groups(values, groups, weights)
     require_squarable(sample.values, "values")
-    if sample.weights is not None:
-        least, most = float(sample.weights.min()), float(sample.weights.max())
-        if least < 1e-50 or most > min(1e50, 1e20 * least):
-            raise ValueError(
-                "positive weights must be from 1e-50 to 1e50 and within a factor 1e20 "
-                f"of each other, but they run from {least:g} to {most:g}"
-            )
     anova = analyse(sample.values, sample.grouping, sample.weights)
     # Measured from one of them, equal means give exactly their common value.
     origin = anova.means[anova.sizes.argmax()]

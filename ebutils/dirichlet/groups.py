@@ -32,6 +32,8 @@ class Sample:
 
     def by_label(self, by_group: NDArray[Any]) -> NDArray[Any]:
         """One entry for each label, with 0 for a group without observations."""
+        if len(by_group) == len(self.labels):
+            return by_group
         full = np.zeros(len(self.labels), by_group.dtype)
         full[self.observed] = by_group
         return full
@@ -62,16 +64,22 @@ def read_groups(values: Any, groups: Any, weights: Any = None) -> Sample:
             allowed, array, name = allowed[start:], array[start:], f"{name}[{row}]"
         require(allowed, array, name, rule)
 
-    counts, codes = grouping.counts, grouping.codes
-    if weights is not None:
-        check(np.isfinite(weights) & (weights >= 0), weights, "weights", "finite, >= 0")
-    if weights is None or weights.all():
+    counts, codes = grouping.counts, None
+    if weights is None or _in_range(weights):
         check(np.isfinite(numbers), numbers, "values", "finite")
     else:
+        check(
+            np.isfinite(weights) & (weights >= 0), weights, "weights", "finite and >= 0"
+        )
         kept = weights > 0
         allowed = np.isfinite(numbers) | (np.isnan(numbers) & ~kept)
         check(allowed, numbers, "values", "finite, or missing with a weight of 0")
         numbers, weights = numbers[kept], weights[kept]
+        if not _in_range(weights):
+            raise ValueError(
+                "positive weights must be from 1e-50 to 1e50 and within a factor 1e20 "
+                f"of each other, not from {weights.min():g} to {weights.max():g}"
+            )
         codes = grouping.spread(np.arange(len(labels)))[kept]
         counts = np.bincount(codes, minlength=len(labels))
 
@@ -86,11 +94,19 @@ def read_groups(values: Any, groups: Any, weights: Any = None) -> Sample:
             "values must hold at least two observations of some group, or the "
             "variance within groups cannot be estimated"
         )
-    if codes is None:
+    if codes is not None:
+        codes = (np.cumsum(observed) - 1)[codes]
+        first = _first_positions(codes, number)
+        grouping = _runs(codes) or Grouping(first, counts[observed], codes)
+    elif number < len(labels):
         grouping = Grouping.end_to_end(counts[observed])
-    elif codes is not grouping.codes:
-        grouping = _gather((np.cumsum(observed) - 1)[codes], number)
     return Sample(labels, observed, grouping, numbers, weights)
+
+
+def _in_range(weights: Floats) -> bool:
+    """Whether all are positive, and safe from overflow and rounding in their sums."""
+    least, most = float(weights.min(initial=1e50)), float(weights.max(initial=0))
+    return least >= 1e-50 and most <= min(1e50, 1e20 * least)
 
 
 def _is_sequence(thing: Any) -> bool:
@@ -125,18 +141,19 @@ def _read_labels(groups: Any, values: Floats) -> tuple[NDArray[Any], Grouping]:
         raise TypeError(f"groups must be a column, not {type(groups).__name__}")
     if getattr(groups, "ndim", 1) != 1:
         raise ValueError(f"groups must be one column, not shape {groups.shape}")
-    if hasattr(groups, "__array__") and not np.ma.is_masked(groups):
+    if isinstance(groups, np.ma.MaskedArray):
+        groups = groups.tolist()
+    if hasattr(groups, "__array__"):
         column = np.asarray(groups)
     else:
         # np.asarray would turn the label 1 into "1" if any other label were text.
         column = np.fromiter(groups, object)
     same_length(values=values, groups=column)
 
-    if column.dtype.kind in "iuf" and _ascends(column):
-        grouping = _runs(column)
-    else:
+    grouping = _runs(column) if column.dtype.kind in "iuf" else None
+    if grouping is None:
         keys = _keys(groups, column)
-        grouping = _runs(keys) if _ascends(keys) else _in_order_of_appearance(keys)
+        grouping = _runs(keys) or _in_order_of_appearance(keys)
     labels = column[grouping.first]
     if labels.dtype.kind in "OT":
         missing = np.fromiter(map(_is_missing, labels), bool)
@@ -152,16 +169,17 @@ def _read_labels(groups: Any, values: Floats) -> tuple[NDArray[Any], Grouping]:
 
 def _is_missing(label: Any) -> bool:
     return type(label) is not str and (
-        type(label).__name__ in ("NoneType", "NAType", "MaskedConstant")
-        or label != label
+        label is None or type(label).__name__ == "NAType" or label != label
     )
 
 
 def _keys(groups: Any, column: NDArray[Any]) -> Ints:
     """Small whole numbers >= 0 that are equal exactly where the labels are."""
     if column.dtype.kind in "iu":
-        least = column.min()
-        if int(column.max()) - int(least) < 2 * len(column):
+        least, most = column.min(), int(column.max())
+        if least >= 0 and most < 2 * len(column):
+            return column.astype(np.int64, copy=False)
+        if most - int(least) < 2 * len(column):
             return np.subtract(column, least, dtype=np.int64, casting="unsafe")
     try:
         if hasattr(groups, "factorize"):
@@ -177,13 +195,19 @@ def _keys(groups: Any, column: NDArray[Any]) -> Ints:
         ) from None
 
 
+def _runs(keys: NDArray[Any]) -> Grouping | None:
+    """The groups, if the keys are sorted; a glance at a few mostly says no."""
+    if not _ascends(keys[:: len(keys) // 64 + 1]):
+        return None
+    starts = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=starts[1:-1])
+    edges = starts.nonzero()[0]
+    first = edges[:-1]
+    return Grouping(first, edges[1:] - first) if _ascends(keys[first]) else None
+
+
 def _ascends(keys: NDArray[Any]) -> bool:
-    return bool(np.all(keys[1:] >= keys[:-1]))
-
-
-def _runs(keys: NDArray[Any]) -> Grouping:
-    first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    return Grouping(first, np.diff(first, append=len(keys)))
+    return bool((keys[1:] >= keys[:-1]).all())
 
 
 def _first_positions(keys: Ints, count: int) -> Ints:
@@ -192,15 +216,9 @@ def _first_positions(keys: Ints, count: int) -> Ints:
     return first
 
 
-def _gather(codes: Ints, count: int) -> Grouping:
-    return Grouping(_first_positions(codes, count), np.bincount(codes), codes)
-
-
 def _in_order_of_appearance(keys: Ints) -> Grouping:
     table = _first_positions(keys, keys.max() + 1)
     first = np.sort(table[table < len(keys)])
     table[keys[first]] = np.arange(len(first))
     codes = table.take(keys)
-    return (
-        _runs(codes) if _ascends(codes) else Grouping(first, np.bincount(codes), codes)
-    )
+    return _runs(codes) or Grouping(first, np.bincount(codes), codes)

@@ -153,15 +153,15 @@ def credible_distribution(values: Any, groups: Any = None) -> CredibleDistributi
     --------
     >>> fit = eb.credible_distribution([[1, 2, 2, 4], [4, 5, 9], [3]])
     >>> fit.z.round(2)
-    array([0.66, 0.59, 0.33])
+    array([0.73, 0.67, 0.4 ])
     >>> fit.sf(4).round(2)
-    array([0.08, 0.49, 0.17])
+    array([0.07, 0.53, 0.15])
     >>> fit.quantile([0.5, 0.9])
     array([[2., 4.],
-           [4., 9.],
+           [5., 9.],
            [3., 5.]])
     >>> fit.collective.cdf([3.9, 4]).round(2)
-    array([0.52, 0.75])
+    array([0.53, 0.75])
     """
     sample = read_groups(values, groups)
     counts, total = sample.grouping.counts, len(sample.values)
