@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ebutils._display import progress
-from ebutils._inputs import Floats, Ints, Number, as_counts, as_size
+from ebutils._inputs import MAX_COUNT, Floats, Ints, Number, as_size
 from ebutils.threshold.families import as_threshold
+from ebutils.threshold.frequencies import distinct_counts
 from ebutils.threshold.model import Model, as_model
 from ebutils.threshold.risk import tail_gain
 from ebutils.threshold.rules import Delta, least_crossing, padding
@@ -88,27 +89,28 @@ def error_probability(
     Examples
     --------
     >>> model = eb.Model(eb.Poisson(), stats.expon())
-    >>> eb.error_probability(model, 1.25, 1000, [1, 2, 5, 20], "johns-van-ryzin").round(4)
-    array([0.0183, 0.1163, 0.0327, 0.9998])
+    >>> x = [1, 2, 5, 20]
+    >>> eb.error_probability(model, 1.25, 1000, x, "johns-van-ryzin").round(4)
+    array([0.0184, 0.1282, 0.0476, 0.9998])
     """
     threshold = as_threshold(theta0, as_model(model).family)
-    n, counts = as_size(n, "n", most=MAX_N), as_counts(x, "x")
+    n = as_size(n, "n", most=MAX_N)
     pad = rule_padding(rule, n, delta)
     if rule == "liang":
         raise ValueError("rule must not be 'liang' here: use cutoff_distribution")
-    distinct, index = np.unique(counts.ravel(), return_inverse=True)
+    distinct, index = distinct_counts(x)
     if len(distinct) > MAX_SUMS:
         raise ValueError(f"x must hold at most {MAX_SUMS:,} distinct counts")
     m = model.crossing(threshold)[0]
     logs = _log_errors(model, threshold, n, pad, distinct, m, depth=750)
-    return np.exp(np.minimum(logs, 0))[index].reshape(counts.shape)[()]
+    return np.exp(np.minimum(logs, 0))[index]
 
 
 def _log_errors(
     model: Model, theta0: Fraction, n: int, pad: Fraction, x: Ints, m: float, depth: int
 ) -> Floats:
-    """The log chance of an error at each x; the chance is at most 3 e^-depth too low."""
-    log_p, log_q = np.minimum(model.log_marginal([x, np.minimum(x + 1, 2**53)]), 0)
+    """The log chance of an error at each x, to an absolute 3 exp(-depth)."""
+    log_p, log_q = np.minimum(model.log_marginal([x, np.minimum(x + 1, MAX_COUNT)]), 0)
     with np.errstate(divide="ignore"):
         log_rest = np.log1p(-np.exp(log_p))
         if np.any(x == 0) and log_p[0] > -0.1:
@@ -164,12 +166,13 @@ def _log_tail(least: Ints, n: Ints, log_p: float, upper: bool) -> Floats:
 def log_pointwise_rule_regret(
     model: Model, theta0: Fraction, n: int, pad: Fraction
 ) -> float:
-    """The log regret of the unsmoothed rule, or with pad = 0 the Johns-Van Ryzin one."""
+    """The log regret of the unsmoothed rule (pad > 0) or the raw-frequency one."""
     m, M = model.crossing(theta0)
-    if pad > 0 and model.family.monotone_ratio and m < math.inf:
+    if pad > 0 and model.family.monotone_ratio and math.isfinite(M):
         # Padding can outweigh any table. A falling ratio allows "high" at every x.
-        never_high = m < 0 or least_crossing(0, theta0 / model.family.ratio(m), pad) > n
-        if never_high and M < math.inf and _needed(model, theta0, pad, int(M)) > n:
+        slope = theta0 / model.family.ratio(max(int(m), 0))
+        never_high = m < 0 or least_crossing(0, slope, pad) > n
+        if never_high and _needed(model, theta0, pad, int(M)) > n:
             return -math.inf
     if m < 0 and math.isinf(M):
         return -math.inf
@@ -231,20 +234,22 @@ def _log_remainder(
     ends: tuple[float, float],
 ) -> tuple[float, float]:
     """Logs of the regret from `start` up if those cells are empty, and of its error."""
-    tail = max(model.tail(start), 1e-300)
-    doubt = math.log(max(model.tail_mean(start), 1e-300) + tail * theta0)
+    tail = float(model.tail(start)) + 1e-300
+    doubt = math.log(float(model.tail_mean(start)) + 1e-300 + tail * theta0)
     if pad > 0 and not model.family.monotone_ratio:
         return -math.inf, doubt
     # A bound on the chance that one of two cells is not empty. By 2**53 f is falling.
-    occupied = n * (tail if start < 2**53 else 2 * model.marginal(start))
-    high = model.family.first_reaching(theta0, start, 2**53) if pad else math.inf
+    either = tail if start < MAX_COUNT else 2 * float(model.marginal(start)) + 1e-300
+    log_occupied = math.log(min(n * either, 1))
+    high = (
+        model.family.first_reaching(theta0, start, MAX_COUNT + 1) if pad else math.inf
+    )
     if high == start >= ends[1]:
         needed = min(_needed(model, theta0, pad, start), n + 1)
-        return -math.inf, doubt + needed * math.log(min(occupied + 1e-300, 1))
+        return -math.inf, doubt + needed * log_occupied
     gains = tail_gain(model, float(theta0), [max(start, ends[0] + 1), high])
     rest = max(gains[0] - gains[1], 0)
-    doubt += math.log(min(occupied + 1e-300, 1))
-    return math.log(rest) if rest else -math.inf, doubt
+    return math.log(rest) if rest else -math.inf, doubt + log_occupied
 
 
 def _add_run(
@@ -287,6 +292,5 @@ def _polynomial_sum(x: Ints, values: Floats) -> tuple[float, float]:
     # Euler and Maclaurin's formula, about the midpoints.
     primitive = curve.integ() - curve.deriv() / 24 + curve.deriv(3) * 7 / 5760
     length = float(x[-1] - x[0] + 1)
-    return primitive(length - 0.5) - primitive(-0.5), length * abs(
-        curve.coef[-3:]
-    ).sum()
+    error = length * np.abs(curve.coef[-3:]).sum()
+    return primitive(length - 0.5) - primitive(-0.5), error

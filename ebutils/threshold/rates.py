@@ -67,7 +67,7 @@ def rate_constants(model: Model, theta0: Number) -> RateConstants:
     if m >= MAX_CUTOFF:
         raise ValueError(f"theta0 must give a Bayes cutoff of at most {MAX_CUTOFF:,}")
 
-    x, theta0 = np.arange(M + 2), float(theta0)
+    x, theta0 = np.arange(int(M) + 2), float(theta0)
     log_f, log_h = model.log_marginal(x), model.family.log_h(x)
     # f(x | theta0) up to a factor, whose steps are the slopes theta0 h(x + 1) / h(x).
     log_w = log_h + x * math.log(theta0)

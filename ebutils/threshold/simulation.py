@@ -130,7 +130,8 @@ def _liang_regrets(
     model: Model, theta0: Fraction, n: int, pad: Fraction, size: int, rng: Generator
 ) -> Floats:
     """Draw one cell after another, and leave each table at its first crossing."""
-    shares, cutoffs, times = hazards(model), [], []
+    cutoffs: list[float] = []
+    shares, times = hazards(model), []
     here = rng.binomial(n, next(shares), size)
     left, x = n - here, 0
     while here.size:
