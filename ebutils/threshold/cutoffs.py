@@ -51,9 +51,12 @@ class CutoffChances:
                 "out for an exact sum; use simulate_regret"
             )
         slopes = [slope(x) for x in range(int(size))]
+        logs = model.log_marginal(np.arange(size + 1))
+        rest = 1 - np.exp(logs).sum()
         with np.errstate(divide="ignore"):
-            log_rest = np.log(model.tail(size + 1))
-        logs = np.append(model.log_marginal(np.arange(size + 1)), log_rest)
+            logs = np.append(
+                logs, np.log(rest if rest > 0.01 else model.tail(size + 1))
+            )
         self.table = Table(n, logs - np.logaddexp.reduce(logs), slopes, pad)
         self.values, self.errors = np.full(len(slopes), -np.inf), np.zeros(len(slopes))
         if logs[1] == -np.inf:

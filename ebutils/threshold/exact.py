@@ -11,14 +11,11 @@ from ebutils._inputs import Floats, Number, as_counts, as_numbers, as_size, requ
 from ebutils.threshold.cutoffs import CutoffChances
 from ebutils.threshold.families import as_threshold
 from ebutils.threshold.model import Model, as_model
-from ebutils.threshold.pointwise import log_pointwise_rule_regret
-from ebutils.threshold.risk import cutoff_regret
+from ebutils.threshold.pointwise import MAX_N, log_pointwise_rule_regret, rule_padding
+from ebutils.threshold.risk import NEAR, cutoff_regret
 from ebutils.threshold.rules import Delta, padding
 
-MAX_N = 10**7
-RULES = "liang", "unsmoothed", "johns-van-ryzin"
-# Below the first, a float may have lost digits; below the second, it is 0.0.
-TINY, LOG_UNDERFLOW = 1e-300, -746.0
+LOG_UNDERFLOW, LOG_LEAST_CHANCE = -746.0, math.log(1e-100)
 
 
 def exact_regret(
@@ -66,18 +63,12 @@ def exact_regret(
     -3870.0
     """
     threshold, sizes = as_threshold(theta0, as_model(model).family), _as_sizes(n)
-    if not isinstance(rule, str) or rule not in RULES:
-        raise ValueError(
-            f"rule must be one of {RULES}, not {rule!r:.60}; "
-            "simulate_regret takes a rule of your own"
-        )
-    if rule == "johns-van-ryzin" and delta is not None:
-        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
-    floor = _floor(log)
+    rule_padding(rule, 1, None)  # a wrong name is an error even if n is empty
+    floor = _floor(log, LOG_UNDERFLOW)
     distinct, index = np.unique(sizes.ravel(), return_inverse=True)
     logs = []
     for size in progress(distinct.tolist(), "Exact regret"):
-        pad = Fraction() if rule == "johns-van-ryzin" else padding(size, delta)
+        pad = rule_padding(rule, size, delta)
         if rule == "liang":
             logs.append(_log_liang_regret(model, threshold, size, pad, floor))
         else:
@@ -96,9 +87,9 @@ def cutoff_distribution(
 ) -> Floats:
     """The chance that Liang's rule, given n past counts, has each of `cutoffs`.
 
-    Each chance is accurate to a relative 1e-6, however small, or the call raises
-    ValueError. The other arguments and the limits are those of `exact_regret`, but
-    n is one number. The cutoff is bounded, so the chances end in exact zeros.
+    Each chance is accurate to a relative 1e-6, or the call raises ValueError. Chances
+    below 1e-100 are given as 0.0; ``log=True`` reaches them. The other arguments and
+    the limits are those of `exact_regret`, but n is one number.
 
     Examples
     --------
@@ -107,7 +98,7 @@ def cutoff_distribution(
     array([0.    , 0.2816, 0.5656, 0.1467])
     """
     threshold = as_threshold(theta0, as_model(model).family)
-    size, floor = int(_as_sizes(as_size(n, "n"))), _floor(log)
+    size, floor = int(_as_sizes(as_size(n, "n"))), _floor(log, LOG_LEAST_CHANCE)
     given = as_numbers(cutoffs, "cutoffs")
     wanted = as_counts(np.where(given == math.inf, MAX_N, given), "cutoffs")
     chances = CutoffChances(model, threshold, size, padding(size, delta))
@@ -115,8 +106,8 @@ def cutoff_distribution(
     chances.refine(
         np.unique(wanted[wanted < possible]), lambda t: max(chances.values[t], floor)
     )
-    logs = np.append(chances.values, -np.inf)[np.minimum(wanted, possible)]
-    return np.minimum(logs, 0) if log else np.exp(np.minimum(logs, 0))
+    logs = np.append(chances.values, -np.inf)[np.minimum(wanted, possible)].clip(max=0)
+    return logs if log else np.exp(logs) * (logs >= floor)
 
 
 def _as_sizes(n: ArrayLike) -> np.ndarray:
@@ -127,11 +118,11 @@ def _as_sizes(n: ArrayLike) -> np.ndarray:
     return sizes.astype(np.int64)
 
 
-def _floor(log: bool) -> float:
+def _floor(log: bool, otherwise: float) -> float:
     """The log of the least result that must be accurate."""
     if not isinstance(log, bool | np.bool_):
         raise TypeError(f"log must be True or False, not {log!r:.60}")
-    return -math.inf if log else LOG_UNDERFLOW
+    return -math.inf if log else otherwise
 
 
 def _log_liang_regret(
@@ -153,12 +144,27 @@ def _log_liang_regret(
         order[costs[order] > 0],
         lambda t: max(log_regret(), floor) - log_costs[t] - math.log(len(cutoffs)),
     )
-    if floor == -math.inf and log_regret() < math.log(TINY * 1e8):
-        last_low, first_high = model.crossing(theta0)
-        wrong = (cutoffs <= last_low) | (cutoffs > first_high)
-        if np.any(costs[wrong] < TINY) and model.marginal(0) < 1:
-            raise ValueError(
-                "theta0 is so far in the tail that the cost of a wrong cutoff "
-                "underflows; the regret is below 1e-290"
-            )
+    doubts = _log_cost_rounding(model, theta0, chances.table.log_chances[:-1])
+    doubt = np.logaddexp.reduce(chances.values + doubts[:-1])
+    if doubt > max(log_regret(), floor) + math.log(5e-7):
+        raise ValueError(
+            "theta0 is so near a posterior mean, or so far in the tail, that the cost "
+            "of a wrong cutoff is lost to rounding; the regret is below "
+            f"exp({np.logaddexp(log_regret(), doubt) + 1:.0f})"
+        )
     return log_regret()
+
+
+def _log_cost_rounding(model: Model, theta0: Fraction, log_f: Floats) -> Floats:
+    """The log of the rounding error in `cutoff_regret`, at each index of `log_f`."""
+    m, M = model.crossing(theta0)
+    t, f = np.arange(len(log_f)), np.exp(log_f)
+    if log_f[1] == -np.inf:
+        return np.full(len(t), -np.inf)
+    # phi - theta0 is rounded at every count between t and the Bayes cutoff.
+    between = np.cumsum((f * (t <= m))[::-1])[::-1]
+    between[1:] += np.cumsum(f * (t >= M))[:-1]
+    if m > NEAR:
+        between += model.tail(len(t))
+    wrong = (t <= m) | (t > M)
+    return np.where(wrong, np.log(4e-16 * float(theta0) * between + 1e-310), -np.inf)

@@ -15,6 +15,7 @@ from scipy import signal
 
 from ebutils._display import progress
 from ebutils._inputs import Floats, Ints
+from ebutils.threshold.pointwise import least_crossings
 from ebutils.threshold.rules import least_crossing
 from ebutils.threshold.tilting import Table, Tilt
 
@@ -31,6 +32,10 @@ class Cell:
     chances: Floats
 
 
+# Stands for a cell that no likely crossing involves: only the total sees its count.
+UNTIED = Cell(np.array([0]), np.array([1.0]))
+
+
 @dataclass(frozen=True)
 class Link:
     """How the count in `cell` is tied to the count in the cell before it.
@@ -43,8 +48,7 @@ class Link:
     cell: Cell
     split: Ints
     weights: Floats
-    multiplier: float
-    decay: float
+    decay: float = 1.0
 
     def side(self, state: Any, crossing: bool) -> Any:
         """Sum `state` over the earlier values on one side of the split, and weigh."""
@@ -69,22 +73,25 @@ def sweep(
     n, size = table.n, len(table.slopes)
     log_means = tilt.log_chances + math.log(n * stretch)
     means = np.exp(log_means)
-    start, first, links, masses = _chain(table, tilt, log_means, depth)
-    swept = slice(start, start + len(links))
-    # The cells outside the chain add up to one Poisson count, which damps the
-    # transform by exp(-outside (1 - cos(angle))).
-    outside = means[:start].sum() + np.cumsum(means[::-1])[::-1][2:][swept]
+    first, links, masses = _chain(table, tilt, log_means, depth)
+    swept = slice(len(links))
+    # The untied cells and those further on add up to one Poisson count, which damps
+    # the transform by exp(-outside (1 - cos(angle))).
+    untied = [cell is UNTIED for cell in (first, *(link.cell for link in links))]
+    outside = np.cumsum(means[: len(untied)] * untied)[1:]
+    outside += np.cumsum(means[::-1])[::-1][2:][swept]
     low, high = _window(n * stretch, depth)
     period = max(high - n, n - low) // 2 * 2 + 3
     needed = (depth + np.log(masses + 1e-320)) / (outside + 1e-300)
-    widest = math.acos(1 - np.clip(needed.max(initial=0), 0, 2))
+    needed[tilt.multipliers[swept] > 0] = 0
+    widest = math.acos(1 - np.clip(needed.max(), 0, 2))
     frequencies = np.arange(min(int(widest * period / math.tau) + 1, period // 2) + 1)
     terms = _transforms(first, links, frequencies, period)
     angles = math.tau * frequencies / period
     terms *= np.exp(outside[:, None] * np.expm1(1j * angles))
     terms *= np.exp(-1j * math.tau * (frequencies * n % period) / period)
 
-    values, errors, totals = np.zeros(size), np.zeros(size), np.full(size, float(n))
+    values, errors, steps = np.zeros((3, size))
     # Each frequency but 0 stands for itself and its mirror image.
     shares = np.where(frequencies == 0, 1, 2) / period
     values[swept] = np.maximum(terms.real @ shares, 0)
@@ -95,11 +102,13 @@ def sweep(
         crosses = tilt.multipliers[tilted[-1]] < 0
         errors[: tilted[-1] + (not crosses)] = np.inf
         errors[tilted[-1] + 1 :] += np.inf if crosses else 0
-    totals[swept] += np.angle(terms[:, 1]) / angles[1]
+    # The first frequency shows the mean and variance of the total, given T = t.
+    shape = np.log(terms[:, 1] + 1e-320) - np.log(masses + 1e-320)
+    steps[swept] = shape.imag * angles[1] / np.minimum(2 * shape.real, -1e-12)
     log_scale = tilt.log_bound - _log_chance_of_total(n, stretch)
     with np.errstate(divide="ignore"):
         logs = np.log([values, errors]) + log_scale
-    return logs[0], logs[1], stretch * n / np.clip(totals, n / 10, n * 10)
+    return logs[0], logs[1], stretch * np.exp(np.clip(steps, -2, 2))
 
 
 def _window(mean: float, depth: float) -> tuple[int, int]:
@@ -126,42 +135,43 @@ def _log_chance_of_total(n: int, stretch: float) -> float:
 
 def _chain(
     table: Table, tilt: Tilt, log_means: Floats, depth: float
-) -> tuple[int, Cell, list[Link], Floats]:
-    """The first cell that matters, the links from it, and the mass crossing at each."""
-    start = 0
-    while start < len(table.slopes) - 1 and tilt.multipliers[start] == 0:
-        (low, _), (_, high) = (
-            _window(math.exp(log_means[x]), depth) for x in (start, start + 1)
-        )
-        if high >= least_crossing(low, table.slopes[start], table.pad):
-            break
-        start += 1
-    first = cell = _poisson(log_means[start], depth)
+) -> tuple[Cell, list[Link], Floats]:
+    """Cell 0, the links from it while mass is left, and the mass crossing at each."""
+    windows = [_window(mean, depth) for mean in np.exp(log_means).tolist()]
+    tied = [
+        tilt.multipliers[x] != 0
+        or windows[x + 1][1] >= least_crossing(windows[x][0], slope, table.pad)
+        for x, slope in enumerate(table.slopes)
+    ]
+    cells = (
+        _poisson(log_mean, depth) if any(tied[max(x - 1, 0) : x + 1]) else UNTIED
+        for x, log_mean in enumerate(log_means[:-1])
+    )
+    first = before = next(cells)
     state, links, masses = first.chances[None], [], []
-    for x in range(start, len(table.slopes)):
-        link = _link(table, x, tilt, cell, _poisson(log_means[x + 1], depth))
+    for x, cell in enumerate(cells):
+        link = Link(cell, np.zeros_like(cell.counts), cell.chances)
+        if tied[x]:
+            link = _link(table, x, tilt.multipliers[x], before, cell)
         links.append(link)
-        masses.append(link.side(state, True).sum() if link.multiplier <= 0 else 0)
-        state, cell = link.side(state, False), link.cell
-        if link.multiplier < 0 or state.sum() < math.exp(-depth):
+        masses.append(link.side(state, True).sum())
+        state, before = link.side(state, False), cell
+        if tilt.multipliers[x] < 0 or state.sum() < math.exp(-depth):
             break
-    return start, first, links, np.array(masses)
+    return first, links, np.array(masses)
 
 
-def _link(table: Table, x: int, tilt: Tilt, before: Cell, cell: Cell) -> Link:
-    slope, pad, multiplier = table.slopes[x], table.pad, tilt.multipliers[x]
-    largest = (int(before.counts[-1]) + 1) * pad.denominator + pad.numerator
-    fits = largest * (slope.numerator + slope.denominator) < 2**62
-    least = least_crossing(before.counts.astype(int if fits else object), slope, pad)
-    least = np.clip(least, 0, int(cell.counts[-1]) + 1).astype(np.int64, copy=False)
+def _link(table: Table, x: int, multiplier: float, before: Cell, cell: Cell) -> Link:
+    slope, pad = table.slopes[x], table.pad
+    least = least_crossings(before.counts, slope, pad)
     split = np.searchsorted(least, cell.counts, side="right")
     if multiplier == 0:
-        return Link(cell, split, cell.chances, 0.0, 1.0)
+        return Link(cell, split, cell.chances)
     nearest = before.counts[0] + split - (multiplier < 0)
     gaps = cell.counts - float(slope) * nearest - float((slope - 1) * pad)
     # A positive exponent belongs to an empty sum.
     weights = cell.chances * np.exp(np.minimum(multiplier * gaps, 0))
-    return Link(cell, split, weights, multiplier, math.exp(-abs(multiplier) * slope))
+    return Link(cell, split, weights, math.exp(-abs(multiplier) * slope))
 
 
 def _transforms(first: Cell, links: list[Link], frequencies: Ints, period: int) -> Any:
