@@ -77,7 +77,7 @@ def as_base(base: Any) -> Any:
     if hasattr(base.dist, "xk"):
         return Mixture(base.dist.xk + float(low - base.dist.xk[0]), base.dist.pk)
     # SciPy truncates the draws of a lattice shifted by a fraction.
-    if hasattr(base, "pmf") and _lattice_point(base) % 1:
+    if hasattr(base, "pmf") and _lattice_point(base) % 1 > 0:
         raise ValueError(
             "a discrete base must have a whole number for loc; list other points "
             "with stats.rv_discrete(values=(points, masses))"
