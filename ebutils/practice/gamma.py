@@ -1,0 +1,77 @@
+"""The maximum-likelihood gamma prior for Poisson counts with exposures."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import optimize, stats
+
+from ebutils._display import progress
+from ebutils.practice.likelihood import Units, log_greatest, log_relative
+from ebutils.threshold.conjugate import gamma_posterior_mean
+from ebutils.threshold.priors import Atoms
+
+
+def fit_gamma(units: Units) -> tuple[Any, float]:
+    """The prior and its log-likelihood: a point mass, if no gamma does better."""
+    counts, exposure, times = units
+    pooled, n = units.pooled_rate(), times.sum()
+    point = Atoms([pooled], [1])
+    at_point = units.log_likelihood(log_relative(counts, exposure, pooled))
+    if pooled == 0:
+        return point, at_point
+
+    def loss(log_shape: float) -> float:
+        shape = np.exp(log_shape)
+        return -_log_likelihood(units, shape, shape / _best_mean(units, shape))
+
+    # With unequal exposures the likelihood can have several peaks, so scan for them.
+    # Past `most`, a gamma gains under 1e-6 on the point mass.
+    least = 1e-3 * (times @ (counts > 0)) / n
+    most = 1e3 * np.sqrt(times @ (1 + exposure * pooled) ** 2)
+    grid = np.arange(math.log(least), math.log(most) + 1)
+    losses = np.array([loss(value) for value in progress(grid, "Fitting the prior")])
+    dips = (losses[1:-1] <= losses[:-2]) & (losses[1:-1] <= losses[2:])
+    best, greatest = None, at_point + 1e-6
+    for centre in grid[1:-1][dips]:
+        found = optimize.minimize_scalar(
+            loss, bounds=(centre - 1, centre + 1), options={"xatol": 1e-8}
+        )
+        if -found.fun > greatest:
+            best, greatest = float(np.exp(found.x)), float(-found.fun)
+    if best is None:
+        return point, at_point
+    return stats.gamma(best, scale=_best_mean(units, best) / best), greatest
+
+
+def _log_likelihood(units: Units, shape: float, rate: float) -> float:
+    """Likelihood times prior over posterior, all taken at the posterior mean.
+
+    The usual negative binomial formula cancels badly when the shape or a count is
+    huge, and a search for the maximum would seek out its rounding error.
+    """
+    counts, exposure, _ = units
+    theta = gamma_posterior_mean(counts, exposure, shape, rate)
+    # A gamma density is shape / theta times a Poisson probability of `shape`.
+    prior = log_relative(shape, rate, theta) + log_greatest(np.array(shape))
+    posterior = log_greatest(counts + shape) + np.log1p(counts / shape)
+    return units.log_likelihood(
+        log_relative(counts, exposure, theta) + prior - posterior
+    )
+
+
+def _best_mean(units: Units, shape: float) -> float:
+    """The prior mean that maximises the likelihood for this shape."""
+    counts, exposure, times = units
+    if exposure.min() == exposure.max():
+        return units.pooled_rate()
+
+    def score(log_mean: float) -> float:
+        expected = exposure * np.exp(log_mean)
+        return times @ ((counts - expected) / (shape + expected))
+
+    # The root is a weighted mean of the raw rates, with weights between equal ones
+    # and the exposures.
+    low = np.log(times @ counts / times.sum() / exposure.max()) - 1
+    high = np.log(times @ counts / times.sum() / exposure.min()) + 1
+    return float(np.exp(optimize.brentq(score, low, high)))
