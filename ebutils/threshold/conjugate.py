@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from ebutils._inputs import Floats, Ints
 from ebutils.threshold.families import Family, NegativeBinomial, Poisson
@@ -68,13 +68,21 @@ class NegativeBinomialBeta:
         return self.family.log_h(x) + log_integral, (x + a) / (x + a + b + r)
 
     def beyond(self, x: Ints) -> tuple[Floats, Floats]:
-        if self.family.r == 1:
-            a, b = float(self.a), float(self.b)
+        a, b, r = float(self.a), float(self.b), self.family.r
+        if r == 1:
             log_tail = special.betaln(x + a, b) - special.betaln(a, b)
             mean = (x + a) / (x + a + b)
-        else:
+        elif b + r >= 1:
             log_tail, mean = mix(self.prior, self.family.log_tail, x)
+        else:
+            # Much of the tail comes from theta that round to 1, so use 1 - theta.
+            log_tail, mean = mix(stats.beta(b, a), self._mirrored_log_tail, x)
+            mean = 1 - mean
         return np.exp(log_tail), np.exp(log_tail) * mean
+
+    def _mirrored_log_tail(self, x: Ints, gap: Floats) -> Floats:
+        tail = special.betaincc(self.family.r, np.maximum(x, 1), gap)
+        return np.where(x == 0, 0.0, np.log(tail))
 
 
 def closed_form(

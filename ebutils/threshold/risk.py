@@ -19,7 +19,13 @@ def tail_gain(model: Model, theta0: float, cutoff: ArrayLike) -> Floats:
     """The sum of [phi(x) - theta0] f(x) over x >= cutoff, which may be infinite."""
     finite = np.asarray(cutoff, dtype=float) <= MAX_COUNT
     x = np.where(finite, cutoff, 0).astype(np.int64)
-    return np.where(finite, model.tail_mean(x) - theta0 * model.tail(x), 0.0)
+    if isinstance(prior := model.prior, Atoms):
+        # Atom by atom, so that one at theta0 adds exactly nothing.
+        tails = np.exp(model.family.log_tail(x.reshape(-1, 1), prior.points))
+        gain = (tails @ (prior.masses * (prior.points - theta0))).reshape(x.shape)
+    else:
+        gain = model.tail_mean(x) - theta0 * model.tail(x)
+    return np.where(finite, gain, 0.0)
 
 
 def bayes_risk(model: Model, theta0: Number) -> float:

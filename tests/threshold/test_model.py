@@ -117,6 +117,19 @@ def test_quadrature_refuses_what_it_cannot_reach():
         eb.Model(OWN_POISSON, stats.expon(scale=500)).posterior_mean(900)
 
 
+def test_a_prior_piled_up_at_q_keeps_its_tail():
+    model, x = eb.Model(eb.NegativeBinomial(0.31), stats.beta(0.15, 0.12)), np.arange(4)
+    f = model.marginal(x)
+    assert f.sum() + model.tail(4) == pytest.approx(1, rel=1e-11)
+    total = f @ model.posterior_mean(x) + model.tail_mean(4)
+    assert total == pytest.approx(0.15 / 0.27, rel=1e-11)
+
+
+def test_an_atom_at_the_threshold_costs_nothing():
+    model = eb.Model(eb.Geometric(), eb.Atoms([0.2, 0.8], [0.5, 0.5]))
+    assert eb.cutoff_regret(model, 0.8, 100) / 0.2**100 == pytest.approx(0.3)
+
+
 def test_atoms():
     model = eb.Model(eb.Poisson(), eb.Atoms([3, 1, 1, 9], [0.5, 0.25, 0.25, 0]))
     assert model.posterior_mean([2, 10**12]) == pytest.approx([2.098294, 3])
