@@ -101,6 +101,6 @@ def atoms(base: Any) -> tuple[Floats, Floats]:
         return merged.points, merged.masses
     if not hasattr(base, "pmf"):
         return np.empty(0), np.empty(0)
-    points = _lattice_point(base) + np.arange(-50_000, 50_001)
+    points = _lattice_point(base) + np.arange(-50_000, 50_001, dtype=np.float64)
     masses = base.pmf(points)
     return points[masses > 1e-6], masses[masses > 1e-6]
