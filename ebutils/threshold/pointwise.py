@@ -179,7 +179,7 @@ def log_pointwise_rule_regret(
     if model.prior.support()[1] == 0:
         errs = least_crossing(n, theta0 / model.family.ratio(0), pad) <= 0
         return math.log(theta0) if errs else -math.inf
-    log_most = math.log(3 * (model.prior.mean() + theta0) / TOLERANCE)
+    log_most = math.log(model.prior.mean() + theta0) + math.log(3 / TOLERANCE)
     for depth in DEPTHS:
         log_regret = _log_regret(model, theta0, n, pad, depth, floor=log_most - depth)
         if log_regret > log_most - depth:
@@ -213,9 +213,21 @@ def _log_regret(
             cost = np.log(np.abs(_gap(model, theta0, x, ends))) + model.log_marginal(x)
         return cost + _log_errors(model, theta0, n, pad, x, ends[0], depth)
 
+    def add_run(start: int, stop: int, total: float) -> float:
+        if stop - start <= SHORT:
+            return np.logaddexp.reduce(log_terms(np.arange(start, stop)), initial=total)
+        # The terms can have a narrow peak at the Bayes cutoff.
+        if stop - start > 2 * SHORT and not start - 1 <= ends[0] < stop:
+            scale = max(total, floor)
+            run = _log_smooth_run(model, theta0, log_terms, start, stop, scale)
+            if run is not None:
+                return np.logaddexp(total, run)
+        middle = (start + stop) // 2
+        return add_run(middle, stop, add_run(start, middle, total))
+
     total, start = -math.inf, 0
     for stop in progress([2**power for power in range(4, 54)], "exact_regret"):
-        total = _add_run(model, log_terms, start, stop, ends[0], total, floor)
+        total = add_run(start, stop, total)
         rest, doubt = _log_remainder(model, theta0, n, pad, stop, ends)
         if doubt < max(total, rest, floor) + math.log(TOLERANCE):
             return float(np.logaddexp(total, rest))
@@ -252,38 +264,32 @@ def _log_remainder(
     return math.log(rest) if rest else -math.inf, doubt + log_occupied
 
 
-def _add_run(
+def _log_smooth_run(
     model: Model,
+    theta0: Fraction,
     log_terms: Callable[[Ints], Floats],
     start: int,
     stop: int,
-    m: float,
-    total: float,
-    floor: float,
-) -> float:
-    """Add the terms for start <= x < stop to the log `total`.
+    log_scale: float,
+) -> float | None:
+    """The log sum over [start, stop) from 17 of its terms, or None if they are too few.
 
-    A polynomial tail has too many terms to list. Where a polynomial through 17 of them
-    has converged, and the same method recovers the run's probability, sum that instead.
+    A polynomial tail has too many terms to list. An interpolant stands in for them
+    if it has converged, and if the same method misses none of the run's probability.
     """
-    if stop - start <= SHORT:
-        return np.logaddexp.reduce(log_terms(np.arange(start, stop)), initial=total)
-    # The terms can have a narrow peak at the Bayes cutoff.
-    if stop - start > 2 * SHORT and not start - 1 <= m < stop:
-        x = start + np.round(NODES * (stop - 1 - start)).astype(np.int64)
-        tails = model.tail([start, stop])
-        mass = _polynomial_sum(x, model.marginal(x))[0]
-        if abs(mass - (tails[0] - tails[1])) <= 10 * TOLERANCE * tails[0]:
-            logs = log_terms(x)
-            unit = max(total, floor, logs.max())
-            value, error = _polynomial_sum(x, np.exp(logs - unit))
-            if error <= TOLERANCE * (math.exp(max(total, floor) - unit) + value):
-                return (
-                    np.logaddexp(total, unit + math.log(value)) if value > 0 else total
-                )
-    middle = (start + stop) // 2
-    total = _add_run(model, log_terms, start, middle, m, total, floor)
-    return _add_run(model, log_terms, middle, stop, m, total, floor)
+    x = start + np.round(NODES * (stop - 1 - start)).astype(np.int64)
+    tails = model.tail([start, stop])
+    missed = abs(_polynomial_sum(x, model.marginal(x))[0] - (tails[0] - tails[1]))
+    dearest = float(model.posterior_mean(stop)) + theta0
+    harmless = math.exp(min(log_scale, 700)) / dearest
+    if missed > TOLERANCE * max(10 * tails[0], harmless):
+        return None
+    logs = log_terms(x)
+    unit = max(log_scale, logs.max())
+    value, error = _polynomial_sum(x, np.exp(logs - unit))
+    if error > TOLERANCE * (math.exp(log_scale - unit) + value):
+        return None
+    return unit + math.log(value) if value > 0 else -math.inf
 
 
 def _polynomial_sum(x: Ints, values: Floats) -> tuple[float, float]:

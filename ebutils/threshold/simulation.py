@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import linalg
 
 from ebutils._display import progress, table
 from ebutils._inputs import (
@@ -35,8 +36,9 @@ MAX_N = 10**12
 MAX_REPLICATIONS = 10**8
 # Replications at a time: of a named rule, and of a rule that is called on each table.
 BATCH, CALLS = 2**16, 2**8
-# A walk from one count to the next is too slow to go much further.
-LONGEST_WALK = 2**10
+# Liang's rule is followed cell by cell if it must cross by about the first of these.
+# A rule with no cutoff is priced exactly on at most the second.
+LONGEST_WALK, LONGEST_HEAD = 2**16, 2**10
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,14 +67,16 @@ def simulate_regret(
 
     Each replication draws a frequency table and prices the rule that it gives. A
     rule with no cutoff is priced exactly at the counts that are common, and at one
-    random count beyond them, so a heavy tail is never cut off.
+    random count beyond them, so a heavy tail is never cut off. If that count is too far
+    out for the quadrature of `Model`, the call raises ValueError.
 
     Parameters
     ----------
     model, theta0
         The truth, and the threshold.
     n
-        The number of past counts, up to 1e12.
+        The number of past counts, up to 1e12. A function gets whole tables, which
+        may have up to about a million rows.
     rule
         "liang", "unsmoothed", "johns-van-ryzin", or a function with the arguments of
         `liang_rule`; it gets `family`, `frequencies` and `delta` by keyword. Its result
@@ -102,22 +106,27 @@ def simulate_regret(
     if rule == "liang" and model.family.ratio(LONGEST_WALK) < threshold:
         rule = liang_rule
     if callable(rule):
+        tables = whole_tables(model, n, size, generator)
+        # One call of a rule can be slow, so its progress is counted in tables.
+        ticks = progress(range(size), "simulate_regret")
         learned = (
             rule(counts, theta0, family=model.family, frequencies=times, delta=delta)
-            for counts, times in whole_tables(model, n, size, generator)
+            for _, (counts, times) in zip(ticks, tables, strict=True)
         )
         batch, regrets = CALLS, _pricer(model, threshold, n, learned, generator)
     else:
         walk = _liang_regrets if rule == "liang" else _pointwise_regrets
         batch, regrets = BATCH, lambda k: walk(model, threshold, n, pad, k, generator)
 
-    mean = squares = 0.0
-    for done in progress(range(0, size, batch), "simulate_regret"):
+    mean, spread, starts = 0.0, 0.0, range(0, size, batch)
+    for done in starts if callable(rule) else progress(starts, "simulate_regret"):
         values = regrets(min(batch, size - done))
         step, share = values.mean() - mean, len(values) / (done + len(values))
         mean += step * share
-        squares += len(values) * values.var() + step**2 * done * share
-    return SimulatedRegret(float(mean), math.sqrt(squares / (size * (size - 1))))
+        # The root of the sum of squares, formed so that no square can overflow.
+        within = linalg.norm(values - values.mean())
+        spread = math.hypot(spread, within, step * math.sqrt(done * share))
+    return SimulatedRegret(float(mean), spread / math.sqrt(size * (size - 1)))
 
 
 def _is_high(
@@ -151,7 +160,7 @@ def _liang_regrets(
 def _pointwise_regrets(
     model: Model, theta0: Fraction, n: int, pad: Fraction, size: int, rng: Generator
 ) -> Floats:
-    length, shares = head_length(model, n, LONGEST_WALK), hazards(model)
+    length, shares = head_length(model, n, LONGEST_HEAD), hazards(model)
     here = rng.binomial(n, next(shares), size)
     left, regrets = n - here, np.zeros(size)
     for x, cost in enumerate(error_cost(model, theta0, np.arange(length))):
@@ -203,7 +212,7 @@ def _pricer(
     model: Model, theta0: Fraction, n: int, learned: Iterator[Any], rng: Generator
 ) -> Callable[[int], Floats]:
     """A function that gives the regrets of the next few learned rules."""
-    x = np.arange(head_length(model, n, LONGEST_WALK))
+    x = np.arange(head_length(model, n, LONGEST_HEAD))
     costs = error_cost(model, theta0, x)
 
     def regrets(size: int) -> Floats:

@@ -41,6 +41,11 @@ def whole_tables(
 ) -> Iterator[tuple[Ints, Ints]]:
     """`size` tables: the distinct counts among n, and how often each occurs."""
     length = head_length(model, n, MAX_CELLS)
+    if n <= length:
+        # The counts are so spread out that a table has no fewer cells.
+        for _ in range(size):
+            yield np.unique(model.sample(n, rng), return_counts=True)
+        return
     chances = np.append(model.marginal(np.arange(length)), model.tail(length))
     if n * chances[-1] > MAX_CELLS:
         raise ValueError("n is so large that a table would have millions of rows")

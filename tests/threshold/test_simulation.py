@@ -80,8 +80,15 @@ def test_pointwise_rules_against_exact_sums(model, theta0, n, name, function, pa
     assert_near(passed, math.exp(exact), 0.2)
 
 
+def test_a_heavy_tail_known_only_by_quadrature():
+    model = eb.Model(eb.NegativeBinomial(3), stats.beta(2, 0.5))
+    exact = eb.exact_regret(model, 0.7, 1000, "johns-van-ryzin")
+    result = eb.simulate_regret(model, 0.7, 1000, "johns-van-ryzin", 300, rng=0)
+    assert_near(result, exact, 0.01)
+
+
 def test_a_threshold_too_far_to_walk_to():
-    model, n = eb.Model(eb.Poisson(size=2000), stats.expon()), 30
+    model, n = eb.Model(eb.Poisson(size=10**5), stats.expon()), 30
     pasts = model.sample(1000 * n, rng=1).reshape(-1, n)
     cutoffs = [eb.liang_rule(past, 1.25, model.family).cutoff for past in pasts]
     regrets = eb.cutoff_regret(model, 1.25, cutoffs)
@@ -89,13 +96,17 @@ def test_a_threshold_too_far_to_walk_to():
     assert_near(result, regrets.mean(), 0.02, stats.sem(regrets))
 
 
-def test_tables_follow_the_marginal_far_into_the_tail():
-    edges, n, size = np.array([0, 1, 2, 10, 10**3, 10**5, 10**9, 2**53]), 50, 400
+@pytest.mark.parametrize(
+    ("b", "n", "size", "last"), [(0.1, 50, 400, 2**53), (0.5, 20_000, 50, 10**10)]
+)
+def test_tables_follow_the_marginal_far_into_the_tail(b, n, size, last):
+    model = eb.Model(eb.Geometric(), stats.beta(1, b))
+    edges = np.array([0, 1, 2, 10, 10**3, 2**14, 2**14 + 1000, 10**5, 10**8, last])
     totals = np.zeros(len(edges))
-    for counts, times in whole_tables(HEAVY, n, size, np.random.default_rng(0)):
+    for counts, times in whole_tables(model, n, size, np.random.default_rng(0)):
         assert times.sum() == n and times.min() > 0 and np.all(np.diff(counts) > 0)
         np.add.at(totals, np.searchsorted(edges, counts, side="right") - 1, times)
-    expected = -np.diff(HEAVY.tail(edges), append=0) * n * size
+    expected = -np.diff(model.tail(edges), append=0) * n * size
     assert stats.chisquare(totals, expected).pvalue > 1e-6
 
 
