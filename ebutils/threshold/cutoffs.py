@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cache
 
 import numpy as np
+from scipy import special
 
 from ebutils._display import progress
 from ebutils._inputs import Floats, Ints
@@ -38,8 +39,8 @@ def _fewest(slope: Callable[[int], Fraction], pad: Fraction, t: int, n: int) -> 
 class CutoffChances:
     """log P(T = t) in `values`, for each t up to the largest that n counts allow.
 
-    `errors` holds the logs of bounds on the absolute errors. They start near 1e-16,
-    and `refine` makes them as small as a use needs.
+    `errors` holds the logs of bounds on the absolute errors. They start near 1e-16
+    or less, and `refine` makes them as small as a use needs.
     """
 
     def __init__(self, model: Model, theta0: Fraction, n: int, pad: Fraction) -> None:
@@ -68,6 +69,10 @@ class CutoffChances:
             self.values[list(crossings).index(True)], self.errors[:] = 0, -np.inf
         else:
             self._keep(*sweep(self.table, no_tilt(self.table), DEPTHS[0])[:2])
+            # A crossing at t needs at least this many counts in the cell t + 1.
+            k = np.array([min(max(least_crossing(0, s, pad), 0), n) for s in slopes])
+            bounds = k * (logs[1:-1] + math.log(n)) - special.gammaln(k + 1)
+            self._keep(np.full(len(slopes), -np.inf), bounds)
 
     def refine(self, cutoffs: Ints, log_scale: Callable[[int], float]) -> None:
         """Bring the error at each t within the tolerance of exp(log_scale(t))."""

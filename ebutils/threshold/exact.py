@@ -15,7 +15,7 @@ from ebutils.threshold.pointwise import MAX_N, log_pointwise_rule_regret, rule_p
 from ebutils.threshold.risk import NEAR, cutoff_regret
 from ebutils.threshold.rules import Delta, padding
 
-LOG_UNDERFLOW, LOG_LEAST_CHANCE = -746.0, math.log(1e-100)
+LOG_LEAST_REGRET, LOG_LEAST_CHANCE = math.log(1e-300), math.log(1e-100)
 
 
 def exact_regret(
@@ -44,13 +44,15 @@ def exact_regret(
     delta
         delta_n in (2.1): a positive number or a function of n. The default is 1/n.
     log
-        Return the natural logarithm, which reaches regrets that underflow to 0.0.
+        Return the natural logarithm. Otherwise a regret below 1e-300 is 0.0.
 
     Notes
     -----
-    Liang's rule is refused if its cutoff may lie past 10,000, or if the sum would
-    take minutes, which needs both a large n and a cutoff in the hundreds.
-    `simulate_regret` serves there.
+    Most calls take a fraction of a second. With n near 1e7 and a very tight prior, or
+    counts that are nearly all 0, one can take a minute. Liang's rule is refused if its
+    cutoff may lie past 10,000 or its sum would take longer; `simulate_regret` serves
+    there. A theta0 within about 1e-9 of a posterior mean, but not equal to it, may be
+    refused too, as rounding spoils the cost of a wrong decision.
 
     Examples
     --------
@@ -64,7 +66,7 @@ def exact_regret(
     """
     threshold, sizes = as_threshold(theta0, as_model(model).family), _as_sizes(n)
     rule_padding(rule, 1, None)  # a wrong name is an error even if n is empty
-    floor = _floor(log, LOG_UNDERFLOW)
+    floor = _floor(log, LOG_LEAST_REGRET)
     distinct, index = np.unique(sizes.ravel(), return_inverse=True)
     logs = []
     for size in progress(distinct.tolist(), "Exact regret"):
@@ -74,7 +76,7 @@ def exact_regret(
         else:
             logs.append(log_pointwise_rule_regret(model, threshold, size, pad))
     result = np.array(logs)[index].reshape(sizes.shape)[()]
-    return result if log else np.exp(result)
+    return result if log else np.exp(result) * (result >= floor)
 
 
 def cutoff_distribution(
@@ -138,8 +140,11 @@ def _log_liang_regret(
     def log_regret() -> float:
         return float(np.logaddexp.reduce(chances.values + log_costs))
 
-    # The cutoffs next to the best one usually settle the sum, so they go first.
-    order = np.argsort(np.abs(cutoffs - np.argmin(costs)), kind="stable")
+    # Settle the likely large terms first, so that the others need only a bound: those
+    # with the most room for error, and among them the nearest to the best cutoff.
+    room = np.maximum(chances.errors + log_costs, -1e9)
+    distance = np.abs(cutoffs - np.argmin(costs))
+    order = np.lexsort((distance, (room.max() - room) // 30))
     chances.refine(
         order[costs[order] > 0],
         lambda t: max(log_regret(), floor) - log_costs[t] - math.log(len(cutoffs)),
@@ -164,7 +169,9 @@ def _log_cost_rounding(model: Model, theta0: Fraction, log_f: Floats) -> Floats:
     # phi - theta0 is rounded at every count between t and the Bayes cutoff.
     between = np.cumsum((f * (t <= m))[::-1])[::-1]
     between[1:] += np.cumsum(f * (t >= M))[:-1]
-    if m > NEAR:
+    if m == math.inf:
+        between[:] = 0  # the cost is a tail sum, with nothing near it subtracted
+    elif m > NEAR:
         between += model.tail(len(t))
     wrong = (t <= m) | (t > M)
     return np.where(wrong, np.log(4e-16 * float(theta0) * between + 1e-310), -np.inf)

@@ -16,6 +16,7 @@ EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
 EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
 TWO_ATOMS = eb.Model(eb.Poisson(), eb.Atoms([1, 4], [0.7, 0.3]))
 SPARSE = eb.Model(eb.Poisson(), stats.gamma(25, scale=2))
+TIGHT = eb.Model(eb.Poisson(), eb.Atoms([400], [1]))
 NO_B = eb.Model(eb.Geometric(), eb.Atoms([0.2, 0.8], [0.5, 0.5]))
 LOGARITHMIC = eb.Family(
     1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
@@ -207,8 +208,25 @@ def test_crossing_at_zero_against_a_trinomial_sum(theta0, cutoff, n):
 def test_log_reaches_past_underflow():
     sizes = np.array([5 * 10**6, 10**7])
     assert np.all(eb.exact_regret(EXAMPLE_2, 1.5, sizes) == 0)
+    assert eb.exact_regret(EXAMPLE_2, 5000, 100) == 0
     logs = eb.exact_regret(EXAMPLE_2, 1.5, sizes, log=True)
     assert (logs[0] - logs[1]) / 5e6 == pytest.approx(9.61494405e-4, rel=3e-4)
+
+
+def test_regret_that_comes_from_a_very_rare_cutoff():
+    logs = log_chances_by_recursion(EXAMPLE_2, 150, 30, 1)
+    costs = eb.cutoff_regret(EXAMPLE_2, 150, np.arange(len(logs)))
+    terms = logs + np.log(costs)
+    assert logs[terms.argmax()] < -50
+    computed = eb.exact_regret(EXAMPLE_2, 150, 30, log=True)
+    assert computed == pytest.approx(special.logsumexp(terms), abs=1e-7)
+
+
+def test_threshold_at_the_top_atom_of_two_that_are_far_apart():
+    model = eb.Model(eb.Poisson(), eb.Atoms([0.5, 27], [0.7, 0.3]))
+    chances = np.exp(log_chances_by_recursion(model, 27, 4, 1))
+    costs = 0.7 * 26.5 * stats.poisson.sf(np.arange(len(chances)) - 1, 0.5)
+    np.testing.assert_allclose(eb.exact_regret(model, 27, 4), chances @ costs)
 
 
 def test_point_masses():
@@ -283,6 +301,7 @@ def test_shapes_and_types():
         ({"theta0": math.nan}, "theta0"),
         ({"theta0": 1e12}, "too far.*simulate_regret"),
         ({"model": eb.Model(eb.Poisson(1e5), stats.expon())}, "too far.*simulate"),
+        ({"model": TIGHT, "theta0": 450, "n": 10**7}, "too long.*simulate_regret"),
         ({"n": 0}, "n must"),
         ({"n": [10, 2.5]}, "n must.*position 1"),
         ({"n": math.nan}, "n must"),
