@@ -16,7 +16,6 @@ EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
 EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
 TWO_ATOMS = eb.Model(eb.Poisson(), eb.Atoms([1, 4], [0.7, 0.3]))
 SPARSE = eb.Model(eb.Poisson(), stats.gamma(25, scale=2))
-TIGHT = eb.Model(eb.Poisson(), eb.Atoms([400], [1]))
 NO_B = eb.Model(eb.Geometric(), eb.Atoms([0.2, 0.8], [0.5, 0.5]))
 LOGARITHMIC = eb.Family(
     1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
@@ -301,7 +300,6 @@ def test_shapes_and_types():
         ({"theta0": math.nan}, "theta0"),
         ({"theta0": 1e12}, "too far.*simulate_regret"),
         ({"model": eb.Model(eb.Poisson(1e5), stats.expon())}, "too far.*simulate"),
-        ({"model": TIGHT, "theta0": 450, "n": 10**7}, "too long.*simulate_regret"),
         ({"n": 0}, "n must"),
         ({"n": [10, 2.5]}, "n must.*position 1"),
         ({"n": math.nan}, "n must"),
@@ -320,6 +318,12 @@ def test_shapes_and_types():
 def test_bad_arguments(changes, message):
     with pytest.raises((TypeError, ValueError), match=message):
         eb.exact_regret(**{"model": EXAMPLE_2, "theta0": 1.25, "n": 10} | changes)
+
+
+def test_work_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("ebutils.threshold.fourier.MAX_WORK", 1000)
+    with pytest.raises(ValueError, match="too long.*simulate_regret"):
+        eb.exact_regret(EXAMPLE_2, 1.25, 10**4)
 
 
 @pytest.mark.parametrize("cutoffs", [-1, 0.5, [1, math.nan], "2"])
