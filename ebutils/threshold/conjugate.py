@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,13 +73,18 @@ class NegativeBinomialBeta:
         if r == 1:
             log_tail = special.betaln(x + a, b) - special.betaln(a, b)
             mean = (x + a) / (x + a + b)
-        elif b + r >= 1:
-            log_tail, mean = mix(self.prior, self.family.log_tail, x)
         else:
-            # Much of the tail comes from theta that round to 1, so use 1 - theta.
-            log_tail, mean = mix(stats.beta(b, a), self._mirrored_log_tail, x)
-            mean = 1 - mean
+            # Where the tail comes from theta too near 1 for a float, use 1 - theta.
+            far = (x > 1000) | (b + r < 1)
+            log_tail, mean = np.empty((2, len(x)))
+            log_tail[~far], mean[~far] = mix(self.prior, self.family.log_tail, x[~far])
+            log_tail[far], gap = mix(self._mirror, self._mirrored_log_tail, x[far])
+            mean[far] = 1 - gap
         return np.exp(log_tail), np.exp(log_tail) * mean
+
+    @cached_property
+    def _mirror(self) -> Any:
+        return stats.beta(float(self.b), float(self.a))
 
     def _mirrored_log_tail(self, x: Ints, gap: Floats) -> Floats:
         tail = special.betaincc(self.family.r, np.maximum(x, 1), gap)

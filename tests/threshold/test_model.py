@@ -125,6 +125,13 @@ def test_a_prior_piled_up_at_q_keeps_its_tail():
     assert total == pytest.approx(0.15 / 0.27, rel=1e-11)
 
 
+def test_a_heavy_tail_far_out():
+    # X >= x when the first x + 2 trials hold at most two failures.
+    model, x = eb.Model(eb.NegativeBinomial(3), stats.beta(2, 0.2)), 2**36
+    terms = [math.comb(x + 2, k) * special.beta(x + 4 - k, 0.2 + k) for k in range(3)]
+    assert model.tail(x) == pytest.approx(sum(terms) / special.beta(2, 0.2), rel=1e-10)
+
+
 def test_an_atom_at_the_threshold_costs_nothing():
     model = eb.Model(eb.Geometric(), eb.Atoms([0.2, 0.8], [0.5, 0.5]))
     assert eb.cutoff_regret(model, 0.8, 100) / 0.2**100 == pytest.approx(0.3)
