@@ -71,8 +71,9 @@ def _start(units: Units, bumps: Bumps, shares: Floats) -> tuple[Floats, Floats]:
 
 def _round(units: Units) -> Units:
     """Fewer units with nearly the same likelihoods, to a fraction of their width."""
-    root = np.sqrt(units.counts + 1)
-    cell = np.round(8 * root) + 1j * np.round(8 * root * np.log(units.exposure))
+    # More units pin the prior down more closely, and so need finer cells.
+    fine = np.sqrt(len(units.counts) * (units.counts + 1)) / 6
+    cell = np.round(fine) + 1j * np.round(fine * np.log(units.exposure))
     counts, times = _pool(cell, units.counts, units.times)
     return Units(counts.round(), _pool(cell, units.exposure, units.times)[0], times)
 
