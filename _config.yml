@@ -36,6 +36,8 @@ sphinx:
     nb_code_prompt_hide: "Hide the code"
     autodoc_typehints: none
     autodoc_member_order: bysource
+    # NumPy's pages are on another site, and the build makes no outside request.
+    nitpick_ignore_regex: [["py:class", "numpy\\..*"]]
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_use_ivar: true
