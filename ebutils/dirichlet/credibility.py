@@ -13,21 +13,32 @@ from ebutils.dirichlet.groups import read_groups
 
 @dataclass(frozen=True, eq=False)
 class Credibility:
-    """What `credibility` returns. Each array has one entry for each group."""
+    """What `credibility` returns. Each array has one entry for each group.
 
-    #: The groups, in order of first appearance.
+    Attributes
+    ----------
+    labels
+        The groups, in order of first appearance.
+    sizes
+        The total weight of each group; without weights, its number of values.
+    z
+        The weight, from 0 to 1, on each group's own mean.
+    premium
+        The estimate of each group's true mean.
+    collective_mean
+        The estimate for a new group.
+    within_variance
+        The variance, within its group, of an observation of weight 1.
+    between_variance
+        The variance of the true means, as estimated. Unless it is positive, z is 0.
+    """
+
     labels: NDArray[Any]
-    #: The total weight of each group; without weights, its number of values.
     sizes: Floats
-    #: The weight, from 0 to 1, on each group's own mean.
     z: Floats
-    #: The estimate of each group's true mean.
     premium: Floats
-    #: The estimate for a new group.
     collective_mean: float
-    #: The variance, within its group, of an observation of weight 1.
     within_variance: float
-    #: The variance of the true means, as estimated. Unless it is positive, z is 0.
     between_variance: float
 
     def __repr__(self) -> str:

@@ -1,13 +1,13 @@
 """The regret of an estimated weight, by simulating the past groups alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ebutils._display import progress, table
+from ebutils._display import progress
 from ebutils._inputs import Floats, Seed, as_floats, as_generator, as_size, require
+from ebutils._simulated import SimulatedRegret
 from ebutils.dirichlet.anova import analyse_rows, require_squarable
 from ebutils.dirichlet.bases import as_points
 from ebutils.dirichlet.process import DirichletProcess
@@ -20,19 +20,6 @@ MAX_WORK = 10**10
 BATCH = 2**16
 # The integral over W is estimated without bias at this many points drawn from W.
 POINTS_FROM_W = 16
-
-
-@dataclass(frozen=True, repr=False)
-class WeightRegret:
-    """What `simulate_weight_regret` returns."""
-
-    #: The risk (1.8) less the Bayes risk (1.4).
-    estimate: float
-    #: The standard error of `estimate`.
-    standard_error: float
-
-    def __repr__(self) -> str:
-        return table("WeightRegret", **vars(self))
 
 
 def _weights(weight: Weight, past: Floats) -> Floats:
@@ -59,7 +46,7 @@ def simulate_weight_regret(
     points: ArrayLike | None = None,
     replications: int = 1000,
     rng: Seed = None,
-) -> WeightRegret:
+) -> SimulatedRegret:
     """Simulate the regret of Zehnwirth's estimator (1.5) with a given weight.
 
     The current group is averaged out exactly, by the regret formula of Chapter 9,
@@ -128,4 +115,4 @@ def simulate_weight_regret(
         q = _weights(weight, past)
         batch[:] = variance * (q - p) ** 2 + (1 - q) ** 2 * distance
     error = regrets.std(ddof=1) / np.sqrt(replications)
-    return WeightRegret(float(regrets.mean()), float(error))
+    return SimulatedRegret(float(regrets.mean()), float(error))

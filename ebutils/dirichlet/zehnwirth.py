@@ -18,13 +18,20 @@ def printed_weight(f_ratio: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ZehnwirthEstimate:
-    """What `zehnwirth` returns."""
+    """What `zehnwirth` returns.
 
-    #: MS_B / MS_W of the past groups: infinite if only MS_W is 0, and 0 if both are.
+    Attributes
+    ----------
+    f_ratio
+        MS_B / MS_W of the past groups: infinite if only MS_W is 0, and 0 if both are.
+    concentration
+        The estimate (2.12): m / (F - 1) if F > 1, and otherwise 0.
+    weight
+        The weight (1.7) on the current group's own sample.
+    """
+
     f_ratio: float
-    #: The estimate (2.12): m / (F - 1) if F > 1, and otherwise 0.
     concentration: float
-    #: The weight (1.7) on the current group's own sample.
     weight: float
     _past: Floats
     _current: Floats

@@ -60,15 +60,22 @@ class CredibleDistribution:
 
     Each method gives one entry for each group when its argument is a number, and
     one row for each group when it is a sequence: at most 1e8 entries in all.
+
+    Attributes
+    ----------
+    labels
+        The groups, in order of first appearance.
+    sizes
+        The number of values in each group.
+    z
+        The weight, from 0 to 1, on each group's own sample distribution.
+    collective
+        The estimate for a new group, with its own ``cdf``, ``sf`` and ``quantile``.
     """
 
-    #: The groups, in order of first appearance.
     labels: NDArray[Any]
-    #: The number of values in each group.
     sizes: Ints
-    #: The weight, from 0 to 1, on each group's own sample distribution.
     z: Floats
-    #: The estimate for a new group, with its own ``cdf``, ``sf`` and ``quantile``.
     collective: Collective
     # Sorted: group * (number of points) + (index of the value among the points).
     _keys: Ints

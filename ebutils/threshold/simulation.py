@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from ebutils._display import progress, table
+from ebutils._display import progress
 from ebutils._inputs import (
     MAX_COUNT,
     Bools,
@@ -25,6 +24,7 @@ from ebutils._inputs import (
     as_size,
     require,
 )
+from ebutils._simulated import SimulatedRegret
 from ebutils.threshold.families import as_threshold
 from ebutils.threshold.model import Model, as_model
 from ebutils.threshold.pointwise import error_cost, least_crossings, rule_padding
@@ -39,19 +39,6 @@ BATCH, CALLS = 2**16, 2**8
 # Liang's rule is followed cell by cell if it must cross by about the first of these.
 # A rule with no cutoff is priced exactly on at most the second.
 LONGEST_WALK, LONGEST_HEAD = 2**16, 2**10
-
-
-@dataclass(frozen=True, repr=False)
-class SimulatedRegret:
-    """What `simulate_regret` returns."""
-
-    #: The mean regret over the replications.
-    estimate: float
-    #: Its standard error, which means little unless many replications erred.
-    standard_error: float
-
-    def __repr__(self) -> str:
-        return table("Simulated regret", **vars(self))
 
 
 def simulate_regret(
