@@ -66,7 +66,11 @@ def test_homes_with_high_radon_by_county(tmp_path):
 
 def test_horse_kicks_without_exposures():
     report = run_recipe(eb.datasets.path("horse_kicks"), "corps", "deaths", None, 0.7)
-    assert_right(report, eb.datasets.load("horse_kicks")["deaths"], 1, 0.7)
+    deaths = eb.datasets.load("horse_kicks")["deaths"]
+    # From R's nspmix: on so flat a likelihood, EM is too slow to serve.
+    means = np.array([0.6251, 0.7576, 0.8172, 0.8378, 0.8442])[deaths]
+    np.testing.assert_allclose(report["estimate"], means, rtol=1e-2)
+    assert list(report["flagged"]) == list(deaths >= 1)
 
 
 @pytest.mark.parametrize(
