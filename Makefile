@@ -28,7 +28,7 @@ browser-test: book
 pdf: $(READY)
 	@for tool in xelatex latexmk xindy; do command -v $$tool >/dev/null || { \
 	  echo "make pdf needs $$tool. Install TeX Live or MacTeX; on Debian or Ubuntu:"; \
-	  echo "  sudo apt-get install texlive-xetex texlive-latex-extra texlive-fonts-recommended fonts-freefont-otf latexmk xindy"; \
+	  echo "  sudo apt-get install texlive-xetex texlive-latex-extra texlive-fonts-recommended fonts-freefont-otf fonts-dejavu latexmk xindy"; \
 	  exit 1; }; done
 	rm -rf _build/latex _build/.doctrees
 	"$(BIN)/jupyter-book" build . --builder latex $(STRICT)

@@ -21,31 +21,56 @@ latex:
     targetname: empirical-bayes.tex
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx_exercise
-    - sphinx_proof
-    - sphinx-mathjax-offline
+  local_extensions: {print_layout: book/_ext}
   recursive_update: true
   config:
+    # Listed in full to leave out sphinx_thebe, whose script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - print_layout
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_exercise
+      - sphinx_external_toc
+      - sphinx_proof
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
     nb_render_markdown_format: myst
     nb_merge_streams: true
     nb_execution_show_tb: true
     nb_code_prompt_show: "Show the code"
     nb_code_prompt_hide: "Hide the code"
+    default_role: literal
     autodoc_typehints: none
     autodoc_member_order: bysource
-    # NumPy's pages are on another site, and the build makes no outside request.
-    nitpick_ignore_regex: [["py:class", "numpy\\..*"]]
+    napoleon_attr_annotations: false
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_use_ivar: true
     # Summaries are fetched, which a page opened from file:// may not do.
     html_show_search_summary: false
+    html_context: {default_mode: auto}
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_theme_options:
       # With the theme's default here, the menu button does nothing.
       navbar_persistent: []
       home_page_in_toc: true
+    latex_domain_indices: false
+    latex_elements:
+      papersize: a4paper
+      figure_align: H
+      printindex: ""
+      fncychap: ""
+      extraclassoptions: openany
+      tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
+      sphinxsetup: hmargin=1.1in, verbatimborder=0pt, VerbatimColor={gray}{0.96}
+      preamble: >-
+        \setmonofont{DejaVuSansMono}[Extension=.ttf, Scale=0.85, BoldFont=*-Bold,
+        ItalicFont=*-Oblique, BoldItalicFont=*-BoldOblique]
+        \setlength{\tymin}{65pt}\newcolumntype{T}{L}

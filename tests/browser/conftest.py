@@ -47,4 +47,4 @@ def visit(browser):
     yield open_page
     for page in pages:
         page.close()
-    assert problems == []
+    assert not problems, "\n".join(problems)

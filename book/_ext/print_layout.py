@@ -1,0 +1,63 @@
+"""A Sphinx extension that lays the PDF out as a book, numbered like the site."""
+
+from typing import Any
+
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.application import Sphinx
+
+
+def latex(code: str) -> nodes.raw:
+    return nodes.raw("", code + "\n", format="latex")
+
+
+def make_preface(front: nodes.Element) -> None:
+    """Sphinx would number each section of the front page as a chapter."""
+    start = r"\chapter*{Preface}\addcontentsline{toc}{chapter}{Preface}"
+    start += r"\markboth{Preface}{Preface}\renewcommand{\thefigure}{\arabic{figure}}"
+    front.insert(1, latex(start))
+    for section in [child for child in front if isinstance(child, nodes.section)]:
+        heading = latex(rf"\section*{{{section[0].astext()}}}")
+        front.replace(section, [heading, *section[1:]])
+
+
+def mark_parts(app: Sphinx, front: nodes.Element) -> None:
+    contents = app.env.get_doctree(app.config.root_doc).findall(addnodes.toctree)
+    first_pages = {part["includefiles"][0]: part["caption"] for part in contents}
+    for page in list(front.findall(addnodes.start_of_file)):
+        if caption := first_pages.get(page["docname"]):
+            code = rf"\part*{{{caption}}}\addcontentsline{{toc}}{{part}}{{{caption}}}"
+            code += r"\renewcommand{\thefigure}{\thechapter.\arabic{figure}}"
+            page.insert(0, latex(code + r"\appendix" * (caption == "Appendices")))
+
+
+def drop_folded_code(doctree: nodes.document) -> None:
+    for cell in list(doctree.findall(nodes.container)):
+        if {"tag_hide-input", "tag_hide-cell"} & set(cell["classes"]):
+            for part in list(cell.findall(nodes.container)):
+                if "cell_input" in part["classes"]:
+                    part.parent.remove(part)
+
+
+def unbox_proofs(doctree: nodes.document) -> None:
+    """A proof has no title, and LaTeX would draw an empty title bar for it."""
+    for box in list(doctree.findall(nodes.admonition)):
+        if "proof" in box["ids"]:
+            box.parent.replace(box, [*box.children, latex(r"\hfill$\square$")])
+
+
+def lay_out(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    if app.builder.format != "latex":
+        return
+    front = doctree.next_node(nodes.section)
+    make_preface(front)
+    mark_parts(app, front)
+    drop_folded_code(doctree)
+    unbox_proofs(doctree)
+    for image in doctree.findall(nodes.image):
+        image["width"] = "70%"
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.connect("doctree-resolved", lay_out, priority=900)
+    return {"parallel_read_safe": True}
