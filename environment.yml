@@ -5,7 +5,8 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
-  - numpy
+  # As in requirements.txt: seeded binomial draws differ from NumPy 2.5 on.
+  - numpy=2.4
   - scipy
   - matplotlib-base
   - pandas

@@ -33,7 +33,7 @@ def mark_parts(app: Sphinx, front: nodes.Element) -> None:
 
 def drop_folded_code(doctree: nodes.document) -> None:
     for cell in list(doctree.findall(nodes.container)):
-        if {"tag_hide-input", "tag_hide-cell"} & set(cell["classes"]):
+        if "tag_hide-input" in cell["classes"]:
             for part in list(cell.findall(nodes.container)):
                 if "cell_input" in part["classes"]:
                     part.parent.remove(part)
