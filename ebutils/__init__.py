@@ -17,10 +17,9 @@ from ebutils.practice.distribution import (
     credible_distribution,
 )
 from ebutils.practice.fitting import FittedPrior, fit_prior
-from ebutils.threshold.exact import cutoff_distribution, exact_regret
+from ebutils.threshold.exact import cutoff_distribution, error_probability, exact_regret
 from ebutils.threshold.families import Family, Geometric, NegativeBinomial, Poisson
 from ebutils.threshold.model import Model
-from ebutils.threshold.pointwise import error_probability
 from ebutils.threshold.priors import Atoms
 from ebutils.threshold.rates import RateConstants, rate_constants
 from ebutils.threshold.risk import bayes_risk, cutoff_regret

@@ -2,12 +2,14 @@
 
 import math
 import numbers
+import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -44,6 +46,8 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
         raise ValueError(
             f"{name} must be numbers, not rows of unequal length"
         ) from None
+    if array.dtype in (np.float16, np.float32):
+        return _widen(array)
     if array.dtype.kind in "iuf":
         return array
     if array.dtype.kind == "b":
@@ -63,6 +67,18 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     return converted
 
 
+def _widen(array: NDArray[Any]) -> Floats:
+    """Short floats as the decimals they stand for, so that their 0.1 ties with 0.1."""
+    wide, digits = array.astype(np.float64), np.finfo(array.dtype).precision
+    with np.errstate(all="ignore"):
+        places = digits - np.floor(np.log10(np.abs(wide)))
+        for scale in 10**places, 10 ** (places - 1):
+            decimal = np.round(wide * scale) / scale
+            fits = (decimal.astype(array.dtype) == array) & (scale >= 1)
+            wide = np.where(fits, decimal, wide)
+    return wide
+
+
 def _to_float(value: Any) -> float:
     try:
         return float(value)
@@ -74,10 +90,10 @@ def _not_a_number(items: NDArray[Any], position: int, name: str) -> str:
     if not isinstance(items.flat[position], str):
         return f"{name} must be numbers, not {type(items.flat[position]).__name__}"
     # One stray cell makes pandas read a whole column as text: point to that cell.
-    for later, item in enumerate(items.flat[position:], position):
-        if isinstance(item, str) and not item.strip().replace(".", "", 1).isdigit():
-            position = later
-            break
+    cells = [(i, item) for i, item in enumerate(items.flat) if isinstance(item, str)]
+    for marks in ".", ".,":
+        number = re.compile(rf"\s*[-+]?\d+[{marks}]?\d*([eE][-+]?\d+)?\s*")
+        position = next((i for i, c in cells if not number.fullmatch(c)), position)
     return (
         f"{name} must be numbers, but the value at position {position} is the text "
         f"{items.flat[position]!r}; if it comes from a file, check that cell and the "
@@ -107,6 +123,13 @@ def as_floats(values: ArrayLike, name: str, *, nonnegative: bool = False) -> Flo
     return array
 
 
+def as_points(t: ArrayLike, name: str = "t") -> Floats:
+    """Where to evaluate a distribution function: any shape, infinities allowed."""
+    points = as_numbers(t, name).astype(np.float64)
+    require(~np.isnan(points), points, name, "a number")
+    return points
+
+
 def as_counts(values: ArrayLike, name: str, *, offset: int = 0) -> Ints:
     """Whole numbers from 0 to 2**53, of any shape; may share memory with `values`.
 
@@ -134,6 +157,17 @@ def same_length(**columns: Any) -> None:
         )
 
 
+def same_shape(**arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """The named arrays, broadcast together."""
+    try:
+        return np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = " and ".join(str(array.shape) for array in arrays.values())
+        raise ValueError(
+            f"{' and '.join(arrays)} must have shapes that match, not {shapes}"
+        ) from None
+
+
 def as_real(value: Any, name: str) -> float:
     """One real number, which may be infinite or NaN."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
@@ -146,6 +180,16 @@ def as_positive(value: Any, name: str, *, below: float = math.inf) -> float:
     number = as_real(value, name)
     if not 0 < number < below:
         raise ValueError(f"{name} must be in (0, {below:g}), but it is {number:g}")
+    return number
+
+
+def as_between(value: Any, name: str, least: float, most: float) -> float:
+    """One number from `least` to `most`."""
+    number = as_real(value, name)
+    if not least <= number <= most:
+        raise ValueError(
+            f"{name} must be from {least:g} to {most:g}, but it is {number:g}"
+        )
     return number
 
 
@@ -168,6 +212,36 @@ def as_generator(rng: Seed) -> np.random.Generator:
         raise type(error)(
             f"rng must be None, a whole number >= 0 or a Generator, not {rng!r}"
         ) from None
+
+
+def as_frozen(given: Any, name: str) -> Any:
+    """One frozen SciPy distribution, with finite and valid parameters."""
+    kinds = stats.rv_continuous, stats.rv_discrete
+    if isinstance(given, kinds) and not given.numargs:
+        given = given.freeze()
+    if not isinstance(getattr(given, "dist", None), kinds):
+        newer = "; SciPy's newer distribution classes are not supported"
+        raise TypeError(
+            f"{name} must be eb.Atoms or a frozen SciPy distribution such as "
+            f"stats.gamma(2), not {type(given).__name__}"
+            + (newer if hasattr(given, "iccdf") else "")
+        )
+    named = parameters(given)
+    if all(np.asarray(value).dtype.kind in "iuf" for value in named.values()):
+        with np.errstate(all="ignore"):
+            low, high = given.support()
+        if np.ndim(low) == 0 and low <= high and named["scale"] < math.inf:
+            return given
+    raise ValueError(
+        f"{name} must be one distribution, with valid parameters (ints or floats)"
+    )
+
+
+def parameters(frozen: Any) -> dict[str, Any]:
+    """The arguments of a frozen SciPy distribution, by name."""
+    names = [*(frozen.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    by_position = dict(zip(names, frozen.args, strict=False))
+    return {"loc": 0, "scale": 1} | by_position | frozen.kwds
 
 
 def typed_decimal(value: Number) -> Fraction:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ebutils._inputs import as_column, as_floats, as_size
+
 #: The colour that each rule or estimator keeps through the book.
 COLORS = {
     "bayes": "#000000",
@@ -43,7 +45,8 @@ def use_style() -> None:
 
 
 def shades(count: int) -> list[Any]:
-    """Colours from light to dark, for curves that differ in one ordered value."""
+    """Up to 200 colours from light to dark, for curves that differ in one value."""
+    count = as_size(count, "count", least=0, most=200)
     from matplotlib import colormaps
 
     return [
@@ -88,15 +91,19 @@ def slider(
     start
         The index of the frame that shows first, and in print.
     """
-    import matplotlib.pyplot as plt
-
+    as_floats(as_column(values, "values"), "values")
     if not 2 <= len(values) <= 50:
         raise ValueError(f"values must hold 2 to 50 numbers, not {len(values)}")
-    if start not in range(len(values)):
-        raise ValueError(f"start must be an index into values, not {start!r}")
+    start = as_size(start, "start", least=0, most=len(values) - 1)
+    if not (callable(draw) and isinstance(label, str) and isinstance(alt, str)):
+        raise TypeError("draw must be a function, and label and alt must be text")
+    import matplotlib.pyplot as plt
+
     frames, still = [], io.BytesIO()
     for index, value in enumerate(values):
         figure, svg = draw(value), io.BytesIO()
+        if not hasattr(figure, "savefig"):
+            raise TypeError(f"draw must return a figure, not {type(figure).__name__}")
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         if index == start:
             figure.savefig(still, format="png")

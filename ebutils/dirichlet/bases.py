@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
-from ebutils._inputs import Floats, Seed, as_generator, as_numbers, require
+from ebutils._inputs import Floats, Seed, as_frozen, as_generator, as_points, require
 
 
-def as_points(t: ArrayLike, name: str = "t") -> Floats:
-    """Where to evaluate a distribution function: any shape, infinities allowed."""
-    points = as_numbers(t, name).astype(np.float64)
-    require(~np.isnan(points), points, name, "numbers")
-    if points.size == 0:
-        raise ValueError(f"{name} is empty; it must hold at least one value")
-    return points
+def cdf(base: Any, t: Floats) -> Floats:
+    """F0(t). Far out, some of SciPy's formulas overflow on the way to 0 or 1."""
+    with np.errstate(over="ignore"):
+        return base.cdf(t)
+
+
+def draw(base: Any, size: Any, rng: np.random.Generator) -> Floats:
+    """Finite draws from the base."""
+    with np.errstate(over="ignore", divide="ignore"):
+        values = base.rvs(size=size, random_state=rng)
+    require(np.isfinite(values), values, "the draws from the base", "finite")
+    return values
 
 
 class Mixture:
@@ -45,7 +49,7 @@ class Mixture:
     def cdf(self, t: ArrayLike) -> Floats:
         t, below = as_points(t), np.append(0, self.masses.cumsum())
         level = below[np.searchsorted(self.points, t, side="right")]
-        rest = self.share * self.rest.cdf(t) if self.share else 0
+        rest = self.share * cdf(self.rest, t) if self.share else 0
         return (level + rest) / (below[-1] + self.share)
 
     def rvs(self, size: Any, random_state: Seed = None) -> Floats:
@@ -63,17 +67,8 @@ def as_base(base: Any) -> Any:
         return base
     if hasattr(base, "masses"):
         return Mixture(base.points, base.masses)
-    if isinstance(base, stats.rv_continuous | stats.rv_discrete) and not base.numargs:
-        base = base.freeze()
-    if not hasattr(base, "dist"):
-        raise TypeError(
-            "base must be a frozen SciPy distribution such as stats.norm(), "
-            f"or eb.Atoms, not {type(base).__name__}"
-        )
-    with np.errstate(invalid="ignore"):
-        low = base.support()[0]
-    if np.ndim(low) or math.isnan(low):
-        raise ValueError("base must be one distribution, with valid parameters")
+    base = as_frozen(base, "base")
+    low = base.support()[0]
     if hasattr(base.dist, "xk"):
         return Mixture(base.dist.xk + float(low - base.dist.xk[0]), base.dist.pk)
     # SciPy truncates the draws of a lattice shifted by a fraction.

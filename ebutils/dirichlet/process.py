@@ -11,13 +11,14 @@ from ebutils._display import table
 from ebutils._inputs import (
     Floats,
     Seed,
+    as_between,
     as_column,
     as_floats,
     as_generator,
-    as_positive,
+    as_points,
     as_size,
 )
-from ebutils.dirichlet.bases import Mixture, as_base, as_points, atoms
+from ebutils.dirichlet.bases import Mixture, as_base, atoms, cdf, draw
 
 MAX_VALUES = 50_000_000
 Shape = int | tuple[int, ...]
@@ -56,9 +57,7 @@ class DirichletProcess:
     """
 
     def __init__(self, concentration: float, base: Any) -> None:
-        self.concentration = as_positive(concentration, "concentration")
-        if not 1e-100 <= self.concentration <= 1e100:
-            raise ValueError("concentration must be from 1e-100 to 1e100")
+        self.concentration = as_between(concentration, "concentration", 1e-100, 1e100)
         self.base = as_base(base)
 
     def __repr__(self) -> str:
@@ -82,7 +81,7 @@ class DirichletProcess:
         while not new[source].all():
             source = source[source]
         values = np.empty(new.size)
-        values[new] = self.base.rvs(size=np.count_nonzero(new), random_state=rng)
+        values[new] = draw(self.base, np.count_nonzero(new), rng)
         return values[source].reshape(shape)
 
     def random_cdf(self, t: ArrayLike, size: Shape = (), rng: Seed = None) -> Floats:
@@ -99,7 +98,7 @@ class DirichletProcess:
         """
         t, rng = as_points(t), as_generator(rng)
         shape = _shape(size, t.size)
-        levels, index = np.unique(self.base.cdf(t), return_inverse=True)
+        levels, index = np.unique(cdf(self.base, t), return_inverse=True)
         alpha = self.concentration * np.diff(levels, prepend=0, append=1)
         cells = (*shape, alpha.size)
         # Gamma(s) is Gamma(s + 1) U^(1/s); in logs, a tiny s cannot give 0/0.
@@ -137,6 +136,7 @@ class DirichletProcess:
         The measure W in the loss is the base, or gives equal shares of a unit mass to
         `points`. One point t gives the mean squared error at t. With a discrete SciPy
         base and no `points`, atoms lighter than about 1e-5 count as continuous.
+        Rounding adds an absolute error of about 1e-16.
         """
         m, a = as_size(m, "m", least=0), self.concentration
         return self._spread(points) * a / ((a + 1) * (a + m))
@@ -144,7 +144,9 @@ class DirichletProcess:
     def _spread(self, points: ArrayLike | None) -> float:
         """K, the integral of F0 (1 - F0) dW."""
         if points is not None:
-            level = self.base.cdf(as_points(points, "points"))
+            level = cdf(self.base, as_points(points, "points"))
+            if level.size == 0:
+                raise ValueError("points is empty; it must hold at least one value")
             return float(np.mean(level * (1 - level)))
         # K = P(X <= Y < Z) for three draws from the base: all differ, or X = Y.
         at, mass = atoms(self.base)

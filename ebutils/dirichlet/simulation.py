@@ -1,15 +1,24 @@
 """The regret of an estimated weight, by simulating the past groups alone."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ebutils._display import progress
-from ebutils._inputs import Floats, Seed, as_floats, as_generator, as_size, require
+from ebutils._inputs import (
+    Floats,
+    Seed,
+    as_floats,
+    as_generator,
+    as_points,
+    as_size,
+    require,
+)
 from ebutils._simulated import SimulatedRegret
 from ebutils.dirichlet.anova import analyse_rows, require_squarable
-from ebutils.dirichlet.bases import as_points
+from ebutils.dirichlet.bases import cdf, draw
 from ebutils.dirichlet.process import DirichletProcess
 from ebutils.dirichlet.zehnwirth import printed_weight
 
@@ -35,6 +44,18 @@ def _weights(weight: Weight, past: Floats) -> Floats:
         )
     require(np.abs(q) <= 1e50, q, "weight", "at most 1e50 in magnitude")
     return q
+
+
+def _require_no_false_atoms(base: Any) -> None:
+    if hasattr(base, "pdf"):
+        levels = np.array([0.001, 0.5, 0.999])
+        with np.errstate(all="ignore"):
+            reached = base.cdf(base.ppf(levels))
+        if not np.allclose(reached, levels, atol=1e-4):
+            raise ValueError(
+                "the base of process is too narrow or too wide for floats: rounding "
+                "would tie its draws"
+            )
 
 
 def simulate_weight_regret(
@@ -96,6 +117,7 @@ def simulate_weight_regret(
     most = min(10**7, MAX_WORK // (m * n))
     replications = as_size(replications, "replications", least=2, most=most)
     points = None if points is None else as_points(points, "points").ravel()
+    _require_no_false_atoms(process.base)
     rng, p = as_generator(rng), process.weight(m)
     # V, the integrated variance of a group's sample distribution function.
     variance = process.bayes_risk(0, points) / p
@@ -107,11 +129,11 @@ def simulate_weight_regret(
         past = process.sample(m, (batch.size, n), rng)
         shape = batch.size, POINTS_FROM_W
         if points is None:
-            t = process.base.rvs(size=shape, random_state=rng)
+            t = draw(process.base, shape, rng)
         else:
             t = rng.choice(points, shape)
         collective = (past.reshape(-1, 1, m * n) <= t[..., None]).mean(axis=-1)
-        distance = np.mean((collective - process.base.cdf(t)) ** 2, axis=-1)
+        distance = np.mean((collective - cdf(process.base, t)) ** 2, axis=-1)
         q = _weights(weight, past)
         batch[:] = variance * (q - p) ** 2 + (1 - q) ** 2 * distance
     error = regrets.std(ddof=1) / np.sqrt(replications)

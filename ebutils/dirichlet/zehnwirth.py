@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebutils._display import table
-from ebutils._inputs import Floats, as_column, as_floats
+from ebutils._inputs import Floats, as_column, as_floats, as_points
 from ebutils.dirichlet.anova import analyse_rows, require_squarable
-from ebutils.dirichlet.bases import as_points
 
 
 def printed_weight(f_ratio: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Which of a reader's units are at or above a threshold."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,8 @@ from numpy.typing import ArrayLike
 from ebutils._display import table
 from ebutils._inputs import Bools, Floats, Number, as_positive
 from ebutils.practice.fitting import as_columns, fit_prior, posterior_mean
-
-# The relative rounding error of a posterior mean, as in `Model.crossing`.
-TIE = 1e-13
+from ebutils.threshold.mixing import tie_tolerance
+from ebutils.threshold.priors import as_prior
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,11 +54,12 @@ def decide(
         called. A unit with no exposure gets the prior mean.
     theta0
         The threshold, a positive rate per unit of exposure. An estimate within a
-        relative 1e-13 of it is a tie: it is reported as theta0, and flagged.
+        relative 1e-13 of it (1e-11 with quadrature) is a tie: it is reported as
+        theta0, and flagged.
     prior
         A fitted prior, `Atoms` or a frozen SciPy distribution. The default is the
         nonparametric fit to these counts. A continuous prior other than a gamma
-        needs quadrature, which raises ValueError at a count too far in its tail.
+        needs quadrature. The limits of `Model` apply.
 
     Examples
     --------
@@ -72,6 +73,7 @@ def decide(
     checked = as_columns(counts, exposure)
     if prior is None:
         prior = fit_prior(checked[0], exposure)
-    estimate = posterior_mean(prior, *checked)
-    estimate[np.abs(estimate - theta0) <= TIE * theta0] = theta0
+    distribution = as_prior(prior, math.inf)
+    estimate = posterior_mean(distribution, *checked)
+    estimate[np.abs(estimate - theta0) <= tie_tolerance(distribution) * theta0] = theta0
     return Decisions(estimate, estimate >= theta0, theta0, prior)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ebutils._display import progress, table
-from ebutils._inputs import Floats, Ints, as_numbers, require
+from ebutils._inputs import Floats, Ints, as_numbers, as_points, require
 from ebutils.dirichlet.anova import Grouping, MeanSquares
 from ebutils.dirichlet.groups import read_groups
 
@@ -17,9 +17,7 @@ _BLOCK = 2**16
 
 
 def _steps_up_to(points: Floats, t: ArrayLike) -> Ints:
-    t = as_numbers(t, "t")
-    require(~np.isnan(t), t, "t", "a number")
-    return np.asarray(np.searchsorted(points, t, side="right"))
+    return np.asarray(np.searchsorted(points, as_points(t), side="right"))
 
 
 def _levels(q: ArrayLike) -> Floats:

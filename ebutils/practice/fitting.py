@@ -1,6 +1,5 @@
 """Fit a prior to a reader's counts, and estimate each unit's rate under a prior."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,14 +16,16 @@ from ebutils._inputs import (
     as_numbers,
     require,
     same_length,
+    same_shape,
 )
 from ebutils.practice.gamma import fit_gamma
-from ebutils.practice.likelihood import Units, log_relative
 from ebutils.practice.npmle import fit_npmle
+from ebutils.practice.units import Units
 from ebutils.threshold.conjugate import gamma_posterior_mean
 from ebutils.threshold.frequencies import frequency_table
+from ebutils.threshold.logpmf import log_relative
 from ebutils.threshold.mixing import mix
-from ebutils.threshold.priors import Atoms, as_prior, gamma_parameters
+from ebutils.threshold.priors import Atoms, gamma_parameters
 
 # Past these, rounding error in the log-likelihood nears the accuracy promised.
 MAX_FITTED_COUNT, MAX_UNITS = 10**12, 10**9
@@ -53,7 +54,7 @@ class FittedPrior:
 
     def posterior_mean(self, x: ArrayLike, exposure: ArrayLike = 1) -> Floats:
         """The estimated rate after a count x, for arrays that broadcast together."""
-        return posterior_mean(self, *with_exposure(x, exposure, "x"))
+        return posterior_mean(self.distribution, *with_exposure(x, exposure, "x"))
 
     def __repr__(self) -> str:
         prior, title = self.distribution, f"Fitted prior ({self.method})"
@@ -160,13 +161,7 @@ def with_exposure(x: ArrayLike, exposure: ArrayLike, name: str) -> tuple[Ints, F
     x, exposure = as_counts(x, name), as_floats(exposure, "exposure", nonnegative=True)
     usable = (exposure == 0) | ((exposure >= 1e-30) & (exposure <= 1e30))
     require(usable, exposure, "exposure", "0 or from 1e-30 to 1e30")
-    try:
-        x, exposure = np.broadcast_arrays(x, exposure)
-    except ValueError:
-        raise ValueError(
-            f"{name} and exposure must have shapes that match, "
-            f"not {x.shape} and {exposure.shape}"
-        ) from None
+    x, exposure = same_shape(**{name: x, "exposure": exposure})
     require((exposure > 0) | (x == 0), x, name, "0 where exposure is 0")
     return x, exposure
 
@@ -178,17 +173,12 @@ def _distinct(counts: Ints, exposure: Floats) -> tuple[Floats, Floats, Ints]:
 
 
 def posterior_mean(prior: Any, counts: Ints, exposure: Floats) -> Floats:
-    """E[theta | count] under any prior, for what `with_exposure` returns."""
-    prior = as_prior(prior, math.inf)
+    """E[theta | count] under a checked prior, for what `with_exposure` returns."""
     if gamma := gamma_parameters(prior):
         return gamma_posterior_mean(counts, exposure, *map(float, gamma))
     x, sizes, index = _distinct(counts, exposure)
     means = np.empty(len(x))
     for start in progress(range(0, len(x), BLOCK), "Estimating rates"):
         rows = slice(start, start + BLOCK)
-        means[rows] = mix(prior, _without_overflow, x[rows], sizes[rows])[1]
+        means[rows] = mix(prior, log_relative, x[rows], sizes[rows])[1]
     return means[index].reshape(counts.shape)[()]
-
-
-def _without_overflow(counts: Floats, exposure: Floats, theta: Floats) -> Floats:
-    return log_relative(counts, exposure, np.minimum(theta, 1e270))

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import optimize, stats
 
 from ebutils._display import progress
-from ebutils.practice.likelihood import Units, log_greatest, log_relative
-from ebutils.threshold.conjugate import gamma_posterior_mean
+from ebutils.practice.units import Units
+from ebutils.threshold.conjugate import gamma_log_marginal
+from ebutils.threshold.logpmf import log_poisson
 from ebutils.threshold.priors import Atoms
 
 
@@ -17,13 +18,14 @@ def fit_gamma(units: Units) -> tuple[Any, float]:
     counts, exposure, times = units
     pooled, n = units.pooled_rate(), times.sum()
     point = Atoms([pooled], [1])
-    at_point = units.log_likelihood(log_relative(counts, exposure, pooled))
+    at_point = float(times @ log_poisson(counts, exposure, pooled))
     if pooled == 0:
         return point, at_point
 
     def loss(log_shape: float) -> float:
         shape = np.exp(log_shape)
-        return -_log_likelihood(units, shape, shape / _best_mean(units, shape))
+        rate = shape / _best_mean(units, shape)
+        return -float(times @ gamma_log_marginal(counts, exposure, shape, rate))
 
     # With unequal exposures the likelihood can have several peaks, so scan for them.
     # Past `most`, a gamma gains under 1e-6 on the point mass.
@@ -42,22 +44,6 @@ def fit_gamma(units: Units) -> tuple[Any, float]:
     if best is None:
         return point, at_point
     return stats.gamma(best, scale=_best_mean(units, best) / best), greatest
-
-
-def _log_likelihood(units: Units, shape: float, rate: float) -> float:
-    """Likelihood times prior over posterior, all taken at the posterior mean.
-
-    The usual negative binomial formula cancels badly when the shape or a count is
-    huge, and a search for the maximum would seek out its rounding error.
-    """
-    counts, exposure, _ = units
-    theta = gamma_posterior_mean(counts, exposure, shape, rate)
-    # A gamma density is shape / theta times a Poisson probability of `shape`.
-    prior = log_relative(shape, rate, theta) + log_greatest(np.array(shape))
-    posterior = log_greatest(counts + shape) + np.log1p(counts / shape)
-    return units.log_likelihood(
-        log_relative(counts, exposure, theta) + prior - posterior
-    )
 
 
 def _best_mean(units: Units, shape: float) -> float:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ebutils._inputs import Floats, Ints
-from ebutils.practice.likelihood import Units, log_relative
+from ebutils.practice.units import Units
+from ebutils.threshold.logpmf import log_relative
 
 # In widths: a bump is below exp(-REACH**2) past REACH, and convex in theta past 1.
 REACH, PANEL = 6, 7

@@ -14,7 +14,7 @@ from scipy import linalg, optimize
 from ebutils._display import progress
 from ebutils._inputs import Floats
 from ebutils.practice.gradient import Bumps
-from ebutils.practice.likelihood import Units
+from ebutils.practice.units import Units
 from ebutils.threshold.priors import Atoms
 
 # Half of the 1e-4 that is promised; the other half is room for rounding error.

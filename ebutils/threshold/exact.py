@@ -1,4 +1,4 @@
-"""The exact regret (2.9), and the exact distribution of Liang's cutoff."""
+"""The exact regret (2.9), and the exact chances of the errors behind it."""
 
 import math
 from fractions import Fraction
@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebutils._display import progress
-from ebutils._inputs import Floats, Number, as_counts, as_numbers, as_size, require
+from ebutils._inputs import Floats, Number, as_numbers, as_size, require
 from ebutils.threshold.cutoffs import CutoffChances
 from ebutils.threshold.families import as_threshold
+from ebutils.threshold.frequencies import distinct_counts
 from ebutils.threshold.model import Model, as_model
-from ebutils.threshold.pointwise import MAX_N, log_pointwise_rule_regret, rule_padding
-from ebutils.threshold.risk import NEAR, cutoff_regret
+from ebutils.threshold.pointwise import MAX_SUMS, log_errors, log_pointwise_rule_regret
+from ebutils.threshold.risk import NEAR, as_cutoffs, cutoff_regret
 from ebutils.threshold.rules import Delta, padding
 
+MAX_N = 10**7
 LOG_LEAST_REGRET, LOG_LEAST_CHANCE = math.log(1e-300), math.log(1e-100)
 
 
@@ -50,9 +52,11 @@ def exact_regret(
     -----
     Most calls take a fraction of a second. With n near 1e7 and a very tight prior, or
     counts that are nearly all 0, one can take a minute. Liang's rule is refused if its
-    cutoff may lie past 10,000 or its sum would take longer; `simulate_regret` serves
-    there. A theta0 within about 1e-9 of a posterior mean, but not equal to it, may be
-    refused too, as rounding spoils the cost of a wrong decision.
+    cutoff may lie past 10,000 or its sum would take longer. The other two are refused
+    if they need the chance of an error at more than 50,000 counts, or at counts too far
+    in the tail for `Model`. `simulate_regret` often serves there. A theta0 within about
+    1e-9 of a posterior mean, but not equal to it, may be refused too, as rounding
+    spoils the cost of a wrong decision.
 
     Examples
     --------
@@ -65,12 +69,12 @@ def exact_regret(
     -3870.0
     """
     threshold, sizes = as_threshold(theta0, as_model(model).family), _as_sizes(n)
-    rule_padding(rule, 1, None)  # a wrong name is an error even if n is empty
+    padding(rule, 1, None)  # a wrong name is an error even if n is empty
     floor = _floor(log, LOG_LEAST_REGRET)
     distinct, index = np.unique(sizes.ravel(), return_inverse=True)
     logs = []
     for size in progress(distinct.tolist(), "Exact regret"):
-        pad = rule_padding(rule, size, delta)
+        pad = padding(rule, size, delta)
         if rule == "liang":
             logs.append(_log_liang_regret(model, threshold, size, pad, floor))
         else:
@@ -101,15 +105,61 @@ def cutoff_distribution(
     """
     threshold = as_threshold(theta0, as_model(model).family)
     size, floor = int(_as_sizes(as_size(n, "n"))), _floor(log, LOG_LEAST_CHANCE)
-    given = as_numbers(cutoffs, "cutoffs")
-    wanted = as_counts(np.where(given == math.inf, MAX_N, given), "cutoffs")
-    chances = CutoffChances(model, threshold, size, padding(size, delta))
+    given = as_cutoffs(cutoffs, "cutoffs")
+    chances = CutoffChances(model, threshold, size, padding("liang", size, delta))
     possible = len(chances.values)
+    wanted = np.minimum(given, possible).astype(np.int64)
     chances.refine(
         np.unique(wanted[wanted < possible]), lambda t: max(chances.values[t], floor)
     )
-    logs = np.append(chances.values, -np.inf)[np.minimum(wanted, possible)].clip(max=0)
+    logs = np.append(chances.values, -np.inf)[wanted].clip(max=0)
     return logs if log else np.exp(logs) * (logs >= floor)
+
+
+def error_probability(
+    model: Model,
+    theta0: Number,
+    n: int,
+    x: ArrayLike,
+    rule: str = "unsmoothed",
+    delta: Delta = None,
+) -> Floats:
+    """The exact chance that a rule learned from n counts is not the Bayes rule at x.
+
+    The regret is the sum over x of this times ``abs(phi(x) - theta0) * f(x)``.
+
+    Parameters
+    ----------
+    model, theta0
+        The truth, and the threshold.
+    n
+        The number of past counts, up to 1e7.
+    x
+        Up to 50,000 distinct counts.
+    rule
+        "unsmoothed" or "johns-van-ryzin". For Liang's rule, the chance of "high" at x
+        is that of a cutoff of at most x, from `cutoff_distribution`.
+    delta
+        delta_n, as in `liang_rule`.
+
+    Examples
+    --------
+    >>> model = eb.Model(eb.Poisson(), stats.expon())
+    >>> x = [1, 2, 5, 20]
+    >>> eb.error_probability(model, 1.25, 1000, x, "johns-van-ryzin").round(4)
+    array([0.0184, 0.1282, 0.0476, 0.9998])
+    """
+    threshold = as_threshold(theta0, as_model(model).family)
+    n = as_size(n, "n", most=MAX_N)
+    pad = padding(rule, n, delta)
+    if rule == "liang":
+        raise ValueError("rule must not be 'liang' here: use cutoff_distribution")
+    distinct, index = distinct_counts(x)
+    if len(distinct) > MAX_SUMS:
+        raise ValueError(f"x must hold at most {MAX_SUMS:,} distinct counts")
+    m = model.crossing(threshold)[0]
+    logs = log_errors(model, threshold, n, pad, distinct, m, depth=750)
+    return np.exp(np.minimum(logs, 0))[index]
 
 
 def _as_sizes(n: ArrayLike) -> np.ndarray:

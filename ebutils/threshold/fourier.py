@@ -15,7 +15,6 @@ from scipy import signal
 
 from ebutils._display import progress
 from ebutils._inputs import Floats, Ints
-from ebutils.threshold.pointwise import least_crossings
 from ebutils.threshold.rules import least_crossing
 from ebutils.threshold.tilting import Table, Tilt
 
@@ -163,7 +162,7 @@ def _chain(
 
 def _link(table: Table, x: int, multiplier: float, before: Cell, cell: Cell) -> Link:
     slope, pad = table.slopes[x], table.pad
-    least = least_crossings(before.counts, slope, pad)
+    least = least_crossing(before.counts, slope, pad)
     split = np.searchsorted(least, cell.counts, side="right")
     if multiplier == 0:
         return Link(cell, split, cell.chances)

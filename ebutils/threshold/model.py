@@ -16,12 +16,11 @@ from ebutils._inputs import (
     Seed,
     as_generator,
     as_size,
-    require,
 )
 from ebutils.threshold.conjugate import closed_form
 from ebutils.threshold.families import Family, as_family, as_threshold, first_true
 from ebutils.threshold.frequencies import distinct_counts
-from ebutils.threshold.mixing import TOLERANCE, mix
+from ebutils.threshold.mixing import mix, tie_tolerance
 from ebutils.threshold.priors import Atoms, as_prior
 
 MAX_SAMPLE = 10**8
@@ -37,8 +36,20 @@ class Model:
     prior
         A frozen SciPy distribution, `Atoms` or a fitted prior, on [0, Q) and with a
         finite mean. Poisson with gamma and negative binomial with beta use closed
-        forms. Other continuous priors use quadrature, to a relative 1e-10 or so, and
-        raise ValueError at a count too far in the tail for that.
+        forms. Other continuous priors use quadrature, to a relative 1e-10 or so (1e-8
+        at counts past a million).
+
+    Notes
+    -----
+    Quadrature raises ValueError where it cannot be that accurate: at a count far in
+    the prior's tail, at counts past about 1e7 under a wide prior, for tails when r is
+    past about 1e7, and for a density with gaps that is not an ``rv_histogram``. Tails
+    at counts past 1e12 may have only six correct digits.
+
+    The prior's upper end, or its mean if it has none, must be 0 or from 1e-100 to
+    1e100, and a gamma or beta shape from 1e-30 to 1e20. A discrete SciPy prior may have
+    100,000 points that matter. SciPy's newer classes, such as ``stats.Uniform``, are
+    not supported.
 
     Examples
     --------
@@ -54,9 +65,7 @@ class Model:
         self.prior = as_prior(prior, family.Q)
         self._closed = closed_form(family, self.prior)
         if isinstance(self.prior, Atoms):
-            points = self.prior.points
-            usable = family.log_beta(points) > -np.inf
-            require(usable, points, "prior", "at points where beta is not 0.0")
+            family.require_known(self.prior.points, "prior")
 
     def __repr__(self) -> str:
         name = "atoms" if isinstance(self.prior, Atoms) else self.prior.dist.name
@@ -85,7 +94,8 @@ class Model:
     def sample(self, n: int, rng: Seed = None) -> Ints:
         """Draw n counts (at most 1e8), each with its own theta, capped at 2**53."""
         n, generator = as_size(n, "n", least=0, most=MAX_SAMPLE), as_generator(rng)
-        return self.family.draw(self.prior.rvs(n, random_state=generator), generator)
+        theta = self.prior.rvs(n, random_state=generator)
+        return self.family.counts_for(theta, generator)
 
     def crossing(self, theta0: Number) -> tuple[float, float]:
         """Liang's m and M, (2.7) and (2.6).
@@ -97,6 +107,8 @@ class Model:
         """
         threshold = as_threshold(theta0, self.family)
         low, high = self.prior.support()
+        if isinstance(self.prior, Atoms) and self.prior.truncated[1]:
+            high = math.inf
         # phi only approaches the ends of the support, which rounding would hide.
         if low == high == float(threshold):
             return -1, math.inf
@@ -104,19 +116,33 @@ class Model:
             return math.inf, math.inf
         if low >= float(threshold):
             return -1, 0
+        cutoff = self._first_high(threshold)
+        # phi rises strictly, so at most one count ties.
+        return cutoff - 1, cutoff + (self._side(cutoff, threshold) == 0)
+
+    def _first_high(self, theta0: Fraction) -> int:
+        start = 0
+        if not self._closed and getattr(self.prior, "truncated", [True])[0]:
+            # phi may be out of reach at 0, but not at the mode given a typical theta.
+            listed = isinstance(self.prior, Atoms)
+            typical = Fraction(self.prior.mean() if listed else self.prior.median())
+            start = int(
+                min(self.family.first_reaching(typical, 0, MAX_COUNT), MAX_COUNT)
+            )
+        if start and self._side(start, theta0) >= 0:
+            down = first_true(lambda k: self._side(start - k, theta0) < 0, 1, start + 1)
+            return int(max(start + 1 - down, 0))
         stop = math.inf if self._closed else MAX_COUNT
-        cutoff = first_true(lambda x: self._side(x, threshold) >= 0, 0, stop)
+        cutoff = first_true(lambda x: self._side(x, theta0) >= 0, start, stop)
         if cutoff == math.inf:
             raise ValueError("theta0 is so high that the Bayes cutoff is past 2**53")
-        # phi rises strictly, so at most one count ties.
-        return cutoff - 1, cutoff + (self._side(int(cutoff), threshold) == 0)
+        return int(cutoff)
 
     def _side(self, x: int, theta0: Fraction) -> Number:
         if self._closed:
             return self._closed.exact_mean(x) - theta0
         gap = float(self.posterior_mean(x)) / float(theta0) - 1
-        tolerance = 1e-13 if isinstance(self.prior, Atoms) else TOLERANCE
-        return gap if abs(gap) > tolerance else 0
+        return gap if abs(gap) > tie_tolerance(self.prior) else 0
 
     def _at(self, x: Ints) -> tuple[Floats, Floats]:
         if self._closed:

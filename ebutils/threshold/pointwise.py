@@ -6,18 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 from numpy.polynomial import Chebyshev
-from numpy.typing import ArrayLike
 from scipy import special
 
 from ebutils._display import progress
-from ebutils._inputs import MAX_COUNT, Floats, Ints, Number, as_size
-from ebutils.threshold.families import as_threshold
-from ebutils.threshold.frequencies import distinct_counts
-from ebutils.threshold.model import Model, as_model
-from ebutils.threshold.risk import tail_gain
-from ebutils.threshold.rules import Delta, least_crossing, padding
+from ebutils._inputs import MAX_COUNT, Floats, Ints
+from ebutils.threshold.model import Model
+from ebutils.threshold.risk import bayes_cutoff, signed_gap, tail_gain
+from ebutils.threshold.rules import least_crossing
 
-MAX_N = 10**7
 MAX_SUMS = 50_000
 TOLERANCE = 1e-8
 # Chances below exp(-depth) are dropped. The next depth is tried if that could matter.
@@ -27,86 +23,7 @@ SHORT = 32
 NODES = (1 - np.cos(np.linspace(0, np.pi, 17))) / 2
 
 
-def rule_padding(rule: str, n: int, delta: Delta) -> Fraction:
-    """n delta_n for the rule of this name, which is 0 for the one with no delta_n."""
-    names = "liang", "unsmoothed", "johns-van-ryzin"
-    if not isinstance(rule, str) or rule not in names:
-        raise ValueError(f"rule must be one of {names}, not {rule!r:.60}")
-    if rule != "johns-van-ryzin":
-        return padding(n, delta)
-    if delta is not None:
-        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
-    return Fraction()
-
-
-def least_crossings(here: Ints, slope: Fraction, pad: Fraction) -> Ints:
-    """`least_crossing` for an array, in Python's integers where NumPy's overflow."""
-    largest = sum(slope.as_integer_ratio()) * sum(pad.as_integer_ratio())
-    if largest * (int(here.max(initial=0)) + 1) < 2**62:
-        return least_crossing(here, slope, pad)
-    distinct, index = np.unique(here, return_inverse=True)
-    least = least_crossing(distinct.astype(object), slope, pad)
-    return np.clip(least, 0, 2**62).astype(np.int64)[index]
-
-
-def error_cost(model: Model, theta0: Fraction, x: Ints) -> Floats:
-    """[phi(x) - theta0] f(x)."""
-    return _gap(model, theta0, x, model.crossing(theta0)) * model.marginal(x)
-
-
-def _gap(model: Model, theta0: Fraction, x: Ints, ends: tuple[float, float]) -> Floats:
-    """phi(x) - theta0, with the sign that m and M give it however it was rounded."""
-    sign = 1.0 * (x >= ends[1]) - (x <= ends[0])
-    return sign * np.abs(model.posterior_mean(x) - float(theta0))
-
-
-def error_probability(
-    model: Model,
-    theta0: Number,
-    n: int,
-    x: ArrayLike,
-    rule: str = "unsmoothed",
-    delta: Delta = None,
-) -> Floats:
-    """The exact chance that a rule learned from n counts is not the Bayes rule at x.
-
-    The regret is the sum over x of this times ``abs(phi(x) - theta0) * f(x)``.
-
-    Parameters
-    ----------
-    model, theta0
-        The truth, and the threshold.
-    n
-        The number of past counts, up to 1e7.
-    x
-        Up to 50,000 distinct counts.
-    rule
-        "unsmoothed" or "johns-van-ryzin". For Liang's rule, the chance of "high" at x
-        is that of a cutoff of at most x, from `cutoff_distribution`.
-    delta
-        delta_n, as in `liang_rule`.
-
-    Examples
-    --------
-    >>> model = eb.Model(eb.Poisson(), stats.expon())
-    >>> x = [1, 2, 5, 20]
-    >>> eb.error_probability(model, 1.25, 1000, x, "johns-van-ryzin").round(4)
-    array([0.0184, 0.1282, 0.0476, 0.9998])
-    """
-    threshold = as_threshold(theta0, as_model(model).family)
-    n = as_size(n, "n", most=MAX_N)
-    pad = rule_padding(rule, n, delta)
-    if rule == "liang":
-        raise ValueError("rule must not be 'liang' here: use cutoff_distribution")
-    distinct, index = distinct_counts(x)
-    if len(distinct) > MAX_SUMS:
-        raise ValueError(f"x must hold at most {MAX_SUMS:,} distinct counts")
-    m = model.crossing(threshold)[0]
-    logs = _log_errors(model, threshold, n, pad, distinct, m, depth=750)
-    return np.exp(np.minimum(logs, 0))[index]
-
-
-def _log_errors(
+def log_errors(
     model: Model, theta0: Fraction, n: int, pad: Fraction, x: Ints, m: float, depth: int
 ) -> Floats:
     """The log chance of an error at each x, to an absolute 3 exp(-depth)."""
@@ -125,7 +42,7 @@ def _log_errors(
         first, last = max(0, int(mean - reach)), min(n, math.ceil(mean + reach))
         # An error is likeliest at one end of that range, so look there first.
         for k in np.array([first if x[i] <= m else last]), np.arange(first, last + 1):
-            least = least_crossings(k, slope, pad)
+            least = least_crossing(k, slope, pad)
             given = _log_tail(least, n - k, log_next[i], upper=x[i] <= m)
             if given.max() < -depth:
                 break
@@ -167,14 +84,15 @@ def log_pointwise_rule_regret(
     model: Model, theta0: Fraction, n: int, pad: Fraction
 ) -> float:
     """The log regret of the unsmoothed rule (pad > 0) or the raw-frequency one."""
+    bayes_cutoff(model, theta0)  # refuses one that is out of reach
     m, M = model.crossing(theta0)
-    if pad > 0 and model.family.monotone_ratio and math.isfinite(M):
+    if pad > 0 and model.family.monotone_ratio and math.inf > M:
         # Padding can outweigh any table. A falling ratio allows "high" at every x.
         slope = theta0 / model.family.ratio(max(int(m), 0))
         never_high = m < 0 or least_crossing(0, slope, pad) > n
         if never_high and _needed(model, theta0, pad, int(M)) > n:
             return -math.inf
-    if m < 0 and math.isinf(M):
+    if m < 0 and math.inf == M:
         return -math.inf
     if model.prior.support()[1] == 0:
         errs = least_crossing(n, theta0 / model.family.ratio(0), pad) <= 0
@@ -210,8 +128,10 @@ def _log_regret(
         if (sums := sums + len(x)) > MAX_SUMS:
             raise _refusal(f"more than {MAX_SUMS:,} counts matter")
         with np.errstate(divide="ignore"):
-            cost = np.log(np.abs(_gap(model, theta0, x, ends))) + model.log_marginal(x)
-        return cost + _log_errors(model, theta0, n, pad, x, ends[0], depth)
+            cost = np.log(
+                np.abs(signed_gap(model, theta0, x, ends))
+            ) + model.log_marginal(x)
+        return cost + log_errors(model, theta0, n, pad, x, ends[0], depth)
 
     def add_run(start: int, stop: int, total: float) -> float:
         if stop - start <= SHORT:
@@ -259,7 +179,9 @@ def _log_remainder(
     if high == start >= ends[1]:
         needed = min(_needed(model, theta0, pad, start), n + 1)
         return -math.inf, doubt + needed * log_occupied
-    gains = tail_gain(model, float(theta0), [max(start, ends[0] + 1), high])
+    gains = tail_gain(
+        model, float(theta0), [min(max(start, ends[0] + 1), 2.0**54), high]
+    )
     rest = max(gains[0] - gains[1], 0)
     return math.log(rest) if rest else -math.inf, doubt + log_occupied
 

@@ -1,6 +1,7 @@
 """Priors for theta: point masses, or any frozen SciPy distribution."""
 
 import math
+import warnings
 from fractions import Fraction
 from typing import Any
 
@@ -9,7 +10,17 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from ebutils._display import table
-from ebutils._inputs import Floats, as_column, as_floats, same_length, typed_quotient
+from ebutils._inputs import (
+    Floats,
+    as_between,
+    as_column,
+    as_floats,
+    as_frozen,
+    parameters,
+    same_length,
+    typed_quotient,
+)
+from ebutils.threshold.families import SHAPES
 
 MAX_ATOMS = 100_000
 
@@ -33,12 +44,16 @@ class Atoms:
           4   0.3
     """
 
+    # Whether points are missing below and above: those of a discrete SciPy prior are
+    # listed only until their masses underflow.
+    truncated = False, False
+
     def __init__(self, points: ArrayLike, masses: ArrayLike) -> None:
         points = as_floats(as_column(points, "points"), "points", nonnegative=True)
         masses = as_floats(as_column(masses, "masses"), "masses", nonnegative=True)
         same_length(points=points, masses=masses)
-        if abs(masses.sum() - 1) > 1e-6:
-            raise ValueError(f"masses must sum to 1, but they sum to {masses.sum():g}")
+        if abs((total := sum(masses.tolist())) - 1) > 1e-6:
+            raise ValueError(f"masses must sum to 1, but they sum to {total:.9g}")
         self.points, index = np.unique(points[masses > 0], return_inverse=True)
         self.masses = np.bincount(index, masses[masses > 0]) / masses.sum()
 
@@ -63,26 +78,22 @@ def as_prior(prior: Any, Q: float) -> Any:
     """Atoms or a continuous frozen distribution on [0, Q), with a finite mean."""
     # A fitted prior holds one of the two.
     prior = getattr(prior, "distribution", prior)
-    if isinstance(prior, stats.rv_continuous | stats.rv_discrete) and not prior.numargs:
-        prior = prior.freeze()
-    kind = getattr(prior, "dist", prior)
-    if not isinstance(prior, Atoms) and not hasattr(prior, "dist"):
-        raise TypeError(
-            "prior must be eb.Atoms, a fitted prior or a frozen SciPy distribution "
-            f"such as stats.gamma(2), not {type(prior).__name__}"
-        )
-    low, high = prior.support()
-    if np.ndim(low) or math.isnan(low):
-        raise ValueError("prior must be one distribution, with valid parameters")
+    if not isinstance(prior, Atoms):
+        prior = as_frozen(prior, "prior")
+    kind, (low, high) = getattr(prior, "dist", None), prior.support()
     continuous = isinstance(kind, stats.rv_continuous)
     if low < 0 or high > Q or (high == Q < math.inf and not continuous):
         raise ValueError(
             f"prior must lie in [0, {Q:g}), the family's range, "
             f"but it reaches from {low:g} to {high:g}"
         )
-    with np.errstate(all="ignore"):
-        if high == math.inf and not 0 <= prior.mean() < math.inf:
-            raise ValueError("prior must have a finite mean")
+    with warnings.catch_warnings(action="ignore"):
+        scale = high if high < math.inf else prior.mean()
+    if not 0 <= scale < math.inf:
+        raise ValueError("prior must have a finite mean")
+    if scale:
+        which = "upper end" if high < math.inf else "mean"
+        as_between(scale, f"the prior's {which}", 1e-100, 1e100)
     return _list_atoms(prior) if isinstance(kind, stats.rv_discrete) else prior
 
 
@@ -94,22 +105,32 @@ def _list_atoms(prior: Any) -> Atoms:
     masses = prior.pmf(points)
     if points[-1] < high and (masses[-1] > 0 or masses.sum() < 0.5):
         raise ValueError(f"a discrete prior must end within {MAX_ATOMS:,} points")
-    return Atoms(points, masses)
+    atoms = Atoms(points, masses)
+    light, (first, last) = atoms.masses < 1e-100, atoms.support()
+    atoms.truncated = first > low and light[0], last < high and light[-1]
+    return atoms
+
+
+def bin_edges(prior: Any) -> Floats | None:
+    """Where the density of an ``rv_histogram`` jumps, and None for any other prior."""
+    bins = getattr(prior.dist, "_hbins", None)
+    return None if bins is None else np.interp(bins, bins[[0, -1]], prior.support())
 
 
 def _parameters(prior: Any) -> dict[str, Fraction]:
-    names = [*(prior.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    given = {"loc": 0, "scale": 1} | dict(zip(names, prior.args, strict=False))
-    return {name: typed_quotient(value) for name, value in (given | prior.kwds).items()}
+    given = parameters(prior)
+    for name in sorted(given.keys() & {"a", "b"}):
+        as_between(float(given[name]), f"the prior's shape {name}", *SHAPES)
+    return {name: typed_quotient(value) for name, value in given.items()}
 
 
-def _name(prior: Any) -> str | None:
-    return None if isinstance(prior, Atoms) else prior.dist.name
+def _is_one_of(prior: Any, *kinds: Any) -> bool:
+    return type(getattr(prior, "dist", None)) in map(type, kinds)
 
 
 def gamma_parameters(prior: Any) -> tuple[Fraction, Fraction] | None:
     """The shape and rate of a gamma prior, and None for any other."""
-    if _name(prior) not in ("gamma", "erlang", "expon"):
+    if not _is_one_of(prior, stats.gamma, stats.erlang, stats.expon):
         return None
     given = _parameters(prior)
     shape, rate = given.get("a", Fraction(1)), 1 / given["scale"]
@@ -118,7 +139,7 @@ def gamma_parameters(prior: Any) -> tuple[Fraction, Fraction] | None:
 
 def beta_parameters(prior: Any) -> tuple[Fraction, Fraction] | None:
     """The two shapes of a beta prior on (0, 1), and None for any other."""
-    if _name(prior) not in ("beta", "uniform") or prior.support() != (0, 1):
+    if not _is_one_of(prior, stats.beta, stats.uniform) or prior.support() != (0, 1):
         return None
     given = _parameters(prior)
     return given.get("a", Fraction(1)), given.get("b", Fraction(1))

@@ -62,7 +62,7 @@ def rate_constants(model: Model, theta0: Number) -> RateConstants:
         # Under the point mass at 0 every count is 0, and nothing is left to chance.
         cramer = math.inf if model.prior.support()[1] == 0 else 0.0
         return RateConstants(0.0, 0.0, cramer, cramer, math.inf)
-    if math.isinf(M):
+    if math.inf == M:
         return RateConstants(*[math.inf] * 5)
     if m >= MAX_CUTOFF:
         raise ValueError(f"theta0 must give a Bayes cutoff of at most {MAX_CUTOFF:,}")

@@ -1,18 +1,48 @@
-"""The risk (1.3) of rules that do not depend on past data."""
+"""What wrong decisions cost: the risk (1.3) of rules that need no past data."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import integrate
 
-from ebutils._inputs import MAX_COUNT, Floats, Number, as_counts, as_numbers
-from ebutils.threshold.model import Model
-from ebutils.threshold.priors import Atoms
-from ebutils.threshold.rules import bayes_rule
+from ebutils._inputs import MAX_COUNT, Floats, Ints, Number, as_counts, as_numbers
+from ebutils.threshold.model import Model, as_model
+from ebutils.threshold.priors import Atoms, bin_edges
 
 # This near the Bayes cutoff, a sum of positive terms keeps tiny regrets accurate.
 NEAR = 1000
+
+
+def error_cost(model: Model, theta0: Number, x: Ints) -> Floats:
+    """[phi(x) - theta0] f(x)."""
+    return signed_gap(model, theta0, x, model.crossing(theta0)) * model.marginal(x)
+
+
+def signed_gap(
+    model: Model, theta0: Number, x: Ints, ends: tuple[float, float]
+) -> Floats:
+    """phi(x) - theta0, with the sign that m and M give it however it was rounded."""
+    sign = 1.0 * (x >= ends[1]) - (x <= ends[0])
+    return sign * np.abs(model.posterior_mean(x) - float(theta0))
+
+
+def bayes_cutoff(model: Model, theta0: Number) -> float:
+    """The Bayes cutoff, or math.inf for one past 2**53 that makes no difference."""
+    cutoff = as_model(model).crossing(theta0)[0] + 1
+    if not MAX_COUNT < cutoff < math.inf:
+        return cutoff
+    if model.prior.sf(float(theta0)) > 0 and model.tail(MAX_COUNT) > 0:
+        raise ValueError("theta0 is so high that the Bayes cutoff is past 2**53")
+    return math.inf
+
+
+def as_cutoffs(cutoffs: ArrayLike, name: str) -> Floats:
+    """Whole numbers from 0 to 2**53, or infinity."""
+    given = as_numbers(cutoffs, name).astype(float)
+    as_counts(np.where(given == math.inf, 0, given), name)
+    return given
 
 
 def tail_gain(model: Model, theta0: float, cutoff: ArrayLike) -> Floats:
@@ -31,30 +61,47 @@ def tail_gain(model: Model, theta0: float, cutoff: ArrayLike) -> Floats:
 def bayes_risk(model: Model, theta0: Number) -> float:
     """r(G), the risk (1.3) of the Bayes rule, to an absolute 1e-10 of the prior mean.
 
+    A prior whose tail is too heavy for that accuracy raises ValueError.
+
     Examples
     --------
     >>> round(eb.bayes_risk(eb.Model(eb.Poisson(), stats.expon()), 1.25), 6)
     0.099005
     """
-    rule, prior = bayes_rule(model, theta0), model.prior
+    best, theta0 = bayes_cutoff(model, theta0), float(theta0)
+    risk = _always_low(model.prior, theta0) - tail_gain(model, theta0, best)
+    return max(float(risk), 0.0)
+
+
+def _always_low(prior: Any, theta0: float) -> float:
+    """E[max(theta - theta0, 0)], the risk of never deciding "high"."""
     if isinstance(prior, Atoms):
-        always_low = prior.masses @ np.maximum(prior.points - rule.theta0, 0)
-    else:
-        always_low = integrate.quad(
-            lambda tail: prior.isf(tail) - rule.theta0,
-            0,
-            prior.sf(rule.theta0),
-            epsabs=1e-11 * prior.mean(),
-            epsrel=1e-11,
-            limit=200,
-        )[0]
-    return max(float(always_low - tail_gain(model, rule.theta0, rule.cutoff)), 0.0)
+        return prior.masses @ np.maximum(prior.points - theta0, 0)
+    if (above := prior.sf(theta0)) == 0:
+        return 0.0
+    edges = bin_edges(prior)
+    kinks = None if edges is None else prior.sf(edges)
+    risk, error, *_ = integrate.quad(
+        lambda tail: prior.isf(tail) - theta0,
+        0,
+        above,
+        epsabs=1e-11 * prior.mean(),
+        epsrel=1e-11,
+        points=kinks,
+        limit=500 if kinks is None else 500 + len(kinks),
+        full_output=True,
+    )
+    if not error <= 1e-10 * prior.mean():
+        raise ValueError("prior is too rough or too heavy-tailed for quadrature")
+    return risk
 
 
 def cutoff_regret(model: Model, theta0: Number, cutoff: ArrayLike) -> Floats:
     """How far the risk of "high when x >= cutoff" exceeds the Bayes risk.
 
-    `cutoff` may be an array, and ``math.inf`` stands for "always low".
+    `cutoff` may be an array, and ``math.inf`` stands for "always low". More than
+    1,000 from the Bayes cutoff, the error is an absolute 1e-10 of the prior mean. Like
+    `bayes_risk`, it refuses a Bayes cutoff past 2**53 that counts can reach.
 
     Examples
     --------
@@ -62,22 +109,16 @@ def cutoff_regret(model: Model, theta0: Number, cutoff: ArrayLike) -> Floats:
     >>> eb.cutoff_regret(model, 1.25, [0, 1, 2, 3, np.inf])
     array([0.4375 , 0.0625 , 0.     , 0.03125, 0.1875 ])
     """
-    best, theta0 = bayes_rule(model, theta0).cutoff, float(theta0)
-    given = as_numbers(cutoff, "cutoff").astype(float)
-    as_counts(np.where(given == math.inf, 0, given), "cutoff")
+    best, given = bayes_cutoff(model, theta0), as_cutoffs(cutoff, "cutoff")
     regret = np.zeros(given.shape)
     near = np.abs(given - best) <= NEAR if best < MAX_COUNT else given < 0
     if not near.all():
-        gains = tail_gain(model, theta0, np.append(given[~near], float(best)))
+        gains = tail_gain(model, float(theta0), np.append(given[~near], best))
         regret[~near] = np.maximum(gains[-1] - gains[:-1], 0)
     if near.any():
-        low, high = (
-            int(given[near].min(initial=best)),
-            int(given[near].max(initial=best)),
-        )
-        x = np.arange(low, high)
-        cost = np.abs(model.posterior_mean(x) - theta0) * model.marginal(x)
-        cost[(x == best) & (model.crossing(theta0)[1] > best)] = 0  # an exact tie
+        low = int(given[near].min(initial=best))
+        x = np.arange(low, int(given[near].max(initial=best)))
+        cost = np.abs(error_cost(model, theta0, x))
         below, above = np.split(cost, [int(best) - low])
         sums = np.concatenate([np.cumsum(below[::-1])[::-1], [0], np.cumsum(above)])
         regret[near] = sums[given[near].astype(np.int64) - low]

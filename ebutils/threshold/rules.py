@@ -16,6 +16,7 @@ from ebutils._inputs import (
     Number,
     as_counts,
     as_positive,
+    as_real,
     typed_quotient,
 )
 from ebutils.threshold.families import Family, Poisson, as_family, as_threshold
@@ -24,12 +25,21 @@ from ebutils.threshold.model import Model, as_model
 
 Delta = Number | Callable[[int], Number] | None
 POISSON = Poisson()
+TITLES = {
+    "liang": "Liang's rule",
+    "unsmoothed": "Unsmoothed rule",
+    "johns-van-ryzin": "Johns-Van Ryzin rule",
+}
 
 
-def padding(n: int, delta: Delta) -> Fraction:
-    """n delta_n: what (2.1) adds to each cell of the frequency table."""
+def padding(rule: str, n: int, delta: Delta) -> Fraction:
+    """n delta_n: what the rule of this name adds to each cell of the table, (2.1)."""
+    if not isinstance(rule, str) or rule not in TITLES:
+        raise ValueError(f"rule must be one of {tuple(TITLES)}, not {rule!r:.60}")
     if delta is None:
-        return Fraction(1)
+        return Fraction(rule != "johns-van-ryzin")
+    if rule == "johns-van-ryzin":
+        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
     value = delta(n) if callable(delta) else delta
     as_positive(value, "delta")
     return n * typed_quotient(value)
@@ -40,9 +50,15 @@ def least_crossing(here: Any, slope: Fraction, pad: Fraction) -> Any:
 
     `slope` is theta0 h(x + 1) / h(x). With padding, this is phi_n(x) >= theta0 in
     (2.2). With none it is the strict inequality of `johns_van_ryzin_rule`. The
-    arithmetic is in whole numbers: `here` is an int, or an array of a type that
-    holds the products (dtype object always does).
+    arithmetic is in whole numbers, and `here` is an int or an array of them.
     """
+    if isinstance(here, np.ndarray) and here.dtype != object:
+        largest = sum(slope.as_integer_ratio()) * sum(pad.as_integer_ratio())
+        if largest * (int(here.max(initial=0)) + 1) >= 2**62:
+            # NumPy's integers would overflow, so use Python's.
+            distinct, index = np.unique(here, return_inverse=True)
+            least = least_crossing(distinct.astype(object), slope, pad)
+            return np.clip(least, 0, 2**62).astype(np.int64)[index]
     if pad == 0:
         return slope.numerator * here // slope.denominator + 1
     scale = slope.denominator * pad.denominator
@@ -80,19 +96,19 @@ class RatioRule:
 
     def __init__(
         self,
-        name: str,
+        rule: str,
         counts: ArrayLike,
         theta0: Number,
         family: Family,
         frequencies: ArrayLike | None,
-        pad_for: Callable[[int], Fraction],
+        delta: Delta,
     ) -> None:
-        self.name, self.family = name, as_family(family)
+        self.name, self.family = TITLES[rule], as_family(family)
         self.theta0 = as_threshold(theta0, family)
         values, times = frequency_table(counts, frequencies)
         self.table = dict(zip(values.tolist(), times.tolist(), strict=True))
         self.n = int(times.sum())
-        self.pad = pad_for(self.n)
+        self.pad = padding(rule, self.n, delta)
 
     def __call__(self, x: ArrayLike) -> Bools:
         return _at_each(self._is_high, x, bool)
@@ -110,7 +126,7 @@ class RatioRule:
         here, above = (self.table.get(y, 0) + self.pad for y in (x, x + 1))
         if here == 0:
             return math.inf if above else 0.0
-        return self.family.ratio(x) * above / here
+        return as_real(self.family.ratio(x) * above / here, "phi_n")
 
     def _is_high(self, x: int) -> bool:
         slope = self.theta0 / self.family.ratio(x)
@@ -184,7 +200,7 @@ def liang_rule(
     Liang's rule: decide theta >= 0.5 when x >= 2
     """
     unsmoothed = unsmoothed_rule(counts, theta0, family, frequencies, delta)
-    return CutoffRule("Liang's rule", float(theta0), unsmoothed._first_high())
+    return CutoffRule(TITLES["liang"], float(theta0), unsmoothed._first_high())
 
 
 def unsmoothed_rule(
@@ -206,14 +222,7 @@ def unsmoothed_rule(
     >>> rule([0, 1, 2])
     array([ True, False,  True])
     """
-    return RatioRule(
-        "Unsmoothed rule",
-        counts,
-        theta0,
-        family,
-        frequencies,
-        lambda n: padding(n, delta),
-    )
+    return RatioRule("unsmoothed", counts, theta0, family, frequencies, delta)
 
 
 def johns_van_ryzin_rule(
@@ -234,13 +243,4 @@ def johns_van_ryzin_rule(
     >>> eb.johns_van_ryzin_rule([0, 1, 1, 1], theta0=1)([0, 1, 2])
     array([ True, False, False])
     """
-    if delta is not None:
-        raise ValueError("delta must be None: the Johns-Van Ryzin rule has no delta_n")
-    return RatioRule(
-        "Johns-Van Ryzin rule",
-        counts,
-        theta0,
-        family,
-        frequencies,
-        lambda n: Fraction(),
-    )
+    return RatioRule("johns-van-ryzin", counts, theta0, family, frequencies, delta)

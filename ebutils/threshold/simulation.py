@@ -18,6 +18,7 @@ from ebutils._inputs import (
     Ints,
     Number,
     Seed,
+    as_between,
     as_floats,
     as_generator,
     as_numbers,
@@ -27,12 +28,11 @@ from ebutils._inputs import (
 from ebutils._simulated import SimulatedRegret
 from ebutils.threshold.families import as_threshold
 from ebutils.threshold.model import Model, as_model
-from ebutils.threshold.pointwise import error_cost, least_crossings, rule_padding
-from ebutils.threshold.risk import cutoff_regret
-from ebutils.threshold.rules import Delta, liang_rule
+from ebutils.threshold.risk import bayes_cutoff, cutoff_regret, error_cost
+from ebutils.threshold.rules import Delta, least_crossing, liang_rule, padding
 from ebutils.threshold.tables import draw_beyond, hazards, head_length, whole_tables
 
-MAX_N = 10**12
+MAX_SIMULATED_N = 10**12
 MAX_REPLICATIONS = 10**8
 # Replications at a time: of a named rule, and of a rule that is called on each table.
 BATCH, CALLS = 2**16, 2**8
@@ -55,7 +55,9 @@ def simulate_regret(
     Each replication draws a frequency table and prices the rule that it gives. A
     rule with no cutoff is priced exactly at the counts that are common, and at one
     random count beyond them, so a heavy tail is never cut off. If that count is too far
-    out for the quadrature of `Model`, the call raises ValueError.
+    out for the quadrature of `Model`, or theta0 is past 1e100, the call may raise
+    ValueError. Far counts are slow to draw by quadrature: under a heavy-tailed prior
+    with no closed form, allow up to 5 seconds for each 1,000 replications.
 
     Parameters
     ----------
@@ -87,9 +89,10 @@ def simulate_regret(
     0.03125
     """
     threshold = as_threshold(theta0, as_model(model).family)
-    n, generator = as_size(n, "n", most=MAX_N), as_generator(rng)
+    n, generator = as_size(n, "n", most=MAX_SIMULATED_N), as_generator(rng)
     size = as_size(replications, "replications", least=2, most=MAX_REPLICATIONS)
-    pad = Fraction() if callable(rule) else rule_padding(rule, n, delta)
+    pad = Fraction() if callable(rule) else padding(rule, n, delta)
+    bayes_cutoff(model, threshold)  # refuses one that is out of reach
     if rule == "liang" and model.family.ratio(LONGEST_WALK) < threshold:
         rule = liang_rule
     if callable(rule):
@@ -119,7 +122,7 @@ def simulate_regret(
 def _is_high(
     model: Model, theta0: Fraction, pad: Fraction, x: int, here: Ints, above: Ints
 ) -> Bools:
-    return above >= least_crossings(here, theta0 / model.family.ratio(x), pad)
+    return above >= least_crossing(here, theta0 / model.family.ratio(x), pad)
 
 
 def _liang_regrets(
@@ -141,7 +144,10 @@ def _liang_regrets(
             times.append(spent.sum())
         going = ~(high | spent)
         here, left, x = above[going], (left - above)[going], x + 1
-    return np.repeat(_cutoff_regrets(model, theta0, np.array(cutoffs, float)), times)
+    return np.repeat(
+        _cutoff_regrets(model, theta0, as_numbers(cutoffs, "cutoffs").astype(float)),
+        times,
+    )
 
 
 def _pointwise_regrets(
@@ -181,13 +187,19 @@ def _far_counts(
     mass = model.tail_mean(start)
     if mass < 1e-250:
         return np.full(size, start), np.zeros(size)
+    as_between(theta0, "theta0", 0, 1e100)  # or theta0 / phi could overflow
+    # If quadrature must refuse the farthest count to be expected, let it do so now.
+    farthest = start
+    while farthest < MAX_COUNT and model.tail_mean(farthest) * size > mass:
+        model.marginal(farthest)
+        farthest *= 2
     far = np.minimum(draw_beyond(model.tail_mean, start, size, rng), MAX_COUNT - 1)
     return far, mass * (1 - float(theta0) / model.posterior_mean(far))
 
 
 def _cutoff_regrets(model: Model, theta0: Fraction, cutoffs: Floats) -> Floats:
     """`cutoff_regret`, taking as infinite a cutoff that counts all but never reach."""
-    best = model.crossing(theta0)[0] + 1
+    best = bayes_cutoff(model, theta0)
     end, last = 64, cutoffs[(cutoffs <= MAX_COUNT) & (cutoffs != best)].max(initial=0)
     while end < last and model.tail_mean(end) > 1e-30 * model.prior.mean():
         end *= 2

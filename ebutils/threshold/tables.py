@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ebutils._display import progress
 from ebutils._inputs import MAX_COUNT, Floats, Ints
 from ebutils.threshold.model import Model
 
@@ -28,7 +29,9 @@ def draw_beyond(
     """Draw counts from `start` up, capped at 2**53, by inverting a tail function."""
     low, high = np.full(size, start), np.full(size, MAX_COUNT + 1)
     level = (1 - rng.random(size)) * tail(np.array([start]))
-    while (open_ := np.flatnonzero(high - low > 1)).size:
+    for _ in progress(itertools.count(), "Drawing far counts"):
+        if not (open_ := np.flatnonzero(high - low > 1)).size:
+            break
         # Double until there is an upper end, and then bisect.
         x = np.minimum(2 * low[open_] - start + 1, (low[open_] + high[open_]) // 2)
         reached = tail(x) >= level[open_]

@@ -180,3 +180,12 @@ def test_repr():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_bases_that_overflow():
+    process = eb.DirichletProcess(1, stats.gumbel_r())
+    assert process.random_cdf([-1000, 1000], rng=0).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="base.*valid"):
+        eb.DirichletProcess(1, stats.norm(0, np.inf))
+    with pytest.raises(ValueError, match="draws from the base must be finite"):
+        eb.DirichletProcess(1, stats.pareto(1e-3)).sample(5, 100, rng=0)

@@ -123,3 +123,9 @@ def test_a_readers_function_sees_every_past_and_may_change_it():
 def test_bad_arguments_are_named(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         eb.simulate_weight_regret(**{"process": NORMAL, "m": 5, "n": 10} | change)
+
+
+@pytest.mark.parametrize("base", [stats.gamma(1e-4), stats.norm(1e20)])
+def test_a_base_whose_draws_round_to_ties_is_refused(base):
+    with pytest.raises(ValueError, match="rounding would tie"):
+        eb.simulate_weight_regret(eb.DirichletProcess(1, base), 2, 2, 0.5)

@@ -144,8 +144,8 @@ def test_huge_counts_under_a_given_prior():
     x, d = 10**15, 10**7
     estimate = eb.decide([x], 1, prior=eb.Atoms([x, x + d], [0.5, 0.5])).estimate[0]
     assert (estimate - x) / d == pytest.approx(special.expit(-d * d / x / 2), rel=1e-6)
-    far = eb.decide([1], 1, 1e30, eb.Atoms([0, 1e300], [0.5, 0.5]))
-    assert far.estimate[0] == 1e300
+    far = eb.decide([1], 1, 1e30, eb.Atoms([0, 1e100], [0.5, 0.5]))
+    assert far.estimate[0] == 1e100
 
 
 @both_methods

@@ -117,3 +117,11 @@ def test_bad_arguments():
                 estimate.quantile(q)
     with pytest.raises(ValueError, match="fewer values at a time"):
         fit.cdf(np.arange(10_000))
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("float32", 1234.567), ("float16", 0.7)])
+def test_short_floats_tie_with_the_decimal_typed(dtype, step):
+    rows = np.round(np.arange(8).reshape(2, 4) * step + 0.1, 3)
+    clean, short = (eb.credible_distribution(r) for r in (rows, rows.astype(dtype)))
+    np.testing.assert_array_equal(short.cdf(rows), clean.cdf(rows))
+    np.testing.assert_array_equal(clean.cdf(rows.astype(dtype)), clean.cdf(rows))

@@ -9,7 +9,7 @@ import pytest
 from scipy import special, stats
 
 import ebutils as eb
-from ebutils.threshold.pointwise import least_crossings, log_pointwise_rule_regret
+from ebutils.threshold.pointwise import log_pointwise_rule_regret
 from ebutils.threshold.rules import least_crossing
 
 EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
@@ -162,7 +162,7 @@ def test_large_products_do_not_overflow():
     here = np.array([10**7, 0, 3, 10**7])
     slope, pad = Fraction(str(1 / 3)), Fraction(str(math.pi))
     expected = [max(least_crossing(int(k), slope, pad), 0) for k in here]
-    assert least_crossings(here, slope, pad).tolist() == expected
+    assert least_crossing(here, slope, pad).tolist() == expected
 
 
 @pytest.mark.parametrize(

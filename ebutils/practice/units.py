@@ -1,11 +1,11 @@
-"""The Poisson likelihood of units with exposures, accurate for huge counts too."""
+"""Units with counts and exposures, and their Poisson likelihoods."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ebutils._inputs import Floats
+from ebutils.threshold.logpmf import log_greatest, log_relative
 
 
 class Units(NamedTuple):
@@ -30,26 +30,3 @@ class Units(NamedTuple):
     def log_likelihood(self, log_relatives: Floats) -> float:
         """The total, from each unit's share on the scale of `log_relative`."""
         return float(self.times @ (log_relatives + log_greatest(self.counts)))
-
-
-def log_relative(counts: Any, exposure: Any, theta: Any) -> Floats:
-    """The log-likelihood of theta, less its greatest value, at counts / exposure."""
-    # x log(mean) - mean would be a difference of two huge numbers.
-    seen = np.sign(counts)
-    scale = counts + (1 - seen)
-    ratio = exposure / scale * theta
-    with np.errstate(divide="ignore"):
-        result = np.log(ratio + (1 - seen))
-    result *= counts
-    ratio -= seen
-    ratio *= scale
-    result -= ratio
-    return result
-
-
-def log_greatest(counts: Floats) -> Floats:
-    """log P(X = x) when the mean is x: what `log_relative` leaves out."""
-    x = np.maximum(counts, 1)
-    stirling = -np.log(2 * np.pi * x) / 2 - 1 / (12 * x) + 1 / (360 * x**3)
-    direct = special.xlogy(counts, counts) - counts - special.gammaln(counts + 1)
-    return np.where(counts > 200, stirling, direct)

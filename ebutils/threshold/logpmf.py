@@ -1,0 +1,82 @@
+"""Log-probabilities that keep their digits when counts or parameters are huge.
+
+The usual formulas are differences of terms of size x log x. These measure each
+probability from its greatest value instead, so that no huge term arises.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ebutils._inputs import Floats
+
+# Up to this size of counts and shapes the usual formulas, which are quicker, are
+# accurate to about 1e-11.
+MODEST = 10**4
+
+
+def usual_if_modest(size: Any, usual: Floats, careful: Callable[[], Floats]) -> Floats:
+    """The result of the usual formula, or of the careful one where `size` is large."""
+    large = np.greater(size, MODEST)
+    return np.where(large, careful(), usual) if large.any() else usual
+
+
+def log_relative(counts: Any, exposure: Any, theta: Any) -> Floats:
+    """The Poisson log-likelihood of theta, less its peak at counts / exposure."""
+    seen = np.sign(counts)
+    scale = counts + (1 - seen)
+    ratio = exposure / scale * np.minimum(theta, 1e270)  # so that it cannot overflow
+    with np.errstate(divide="ignore"):
+        result = np.log(ratio + (1 - seen))
+    result *= counts
+    ratio -= seen
+    ratio *= scale
+    result -= ratio
+    return result
+
+
+def log_greatest(counts: Any) -> Floats:
+    """log P(X = x) when the mean is x: what `log_relative` leaves out."""
+    x = np.maximum(counts, 1.0)
+    stirling = -np.log(2 * np.pi * x) / 2 - 1 / (12 * x) + 1 / (360 * x**3)
+    direct = special.xlogy(counts, counts) - counts - special.gammaln(counts + 1)
+    return np.where(counts > 200, stirling, direct)
+
+
+def log_poisson(x: Any, exposure: Any, theta: Any) -> Floats:
+    """log P(X = x) for the mean exposure * theta; x need not be whole."""
+    return log_relative(x, exposure, theta) + log_greatest(x)
+
+
+def log_poisson_tail(x: Any, exposure: Any, theta: Any) -> Floats:
+    """log P(X >= x) for the mean exposure * theta, or -inf where that underflows."""
+    with np.errstate(all="ignore"):
+        logs = np.log(special.gammainc(np.maximum(x, 1), exposure * theta))
+        # SciPy cuts its series short here. Temme's expansion is good to about 1e-9.
+        z = (x - exposure * theta) / np.sqrt(x)
+        if (far := (x > 10**5) & (z > 4) & (theta > 0)).any():
+            peak = log_relative(x, exposure, theta)
+            w = np.sqrt(-2 * peak)
+            factor = (
+                special.erfcx(w / 2**0.5) / 2 + (1 / z - 1 / w) / (2 * np.pi) ** 0.5
+            )
+            logs = np.where(far, np.log(np.exp(peak) * factor), logs)
+    return np.where(x == 0, 0.0, logs)
+
+
+def log_ways(x: Any, r: Any) -> Floats:
+    """The log of Gamma(x + r) / (Gamma(r) x!), by the usual formula."""
+    return -np.log(x + r) - special.betaln(x + 1, r)
+
+
+def log_negative_binomial(x: Any, r: Any, chance: Any, rest: Any) -> Floats:
+    """The log of exp(log_ways) chance**x rest**r, where chance + rest is 1.
+
+    This is r / (x + r) times a binomial probability, which is that of two Poisson
+    counts given their total.
+    """
+    total = x + r
+    given_total = log_poisson(r, total, rest) - log_greatest(total)
+    return log_poisson(x, total, chance) + given_total - np.log1p(x / r)
