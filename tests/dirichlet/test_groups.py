@@ -48,7 +48,8 @@ LABELS = [
 @pytest.mark.parametrize(("labels", "hold"), LABELS)
 def test_labels_come_back_as_given(fit, labels, hold):
     result = fit(VALUES, hold([labels[code] for code in CODES]))
-    assert list(result.labels) == labels
+    # Through pandas, as NumPy will not compare nanosecond dates with datetimes.
+    assert pd.Series(result.labels).tolist() == labels
     assert_array_equal(result.sizes, [3, 2, 1])
     assert_allclose(result.z, fit(ROWS).z)
 
