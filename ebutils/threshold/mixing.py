@@ -73,7 +73,7 @@ def _refusal(counts: NDArray[Any]) -> ValueError:
 def _levels(prior: Any) -> range:
     """The grids that take no more than a few seconds to build."""
     if type(prior.dist)._ppf is stats.rv_continuous._ppf:
-        return range(FIRST_LEVEL, 11)  # SciPy must search for each quantile
+        return range(FIRST_LEVEL, 12)  # SciPy must search for each quantile
     pieces = 1 if (edges := bin_edges(prior)) is None else len(edges)
     return range(FIRST_LEVEL, max(LAST_LEVEL + 2 - pieces.bit_length(), 10))
 

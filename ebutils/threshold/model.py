@@ -66,6 +66,8 @@ class Model:
         self._closed = closed_form(family, self.prior)
         if isinstance(self.prior, Atoms):
             family.require_known(self.prior.points, "prior")
+        elif not self._closed:
+            family.require_known(np.array(self.prior.median()), "the prior's median")
 
     def __repr__(self) -> str:
         name = "atoms" if isinstance(self.prior, Atoms) else self.prior.dist.name
@@ -120,15 +122,17 @@ class Model:
         # phi rises strictly, so at most one count ties.
         return cutoff - 1, cutoff + (self._side(cutoff, threshold) == 0)
 
+    def _typical_count(self) -> int:
+        """Where to start a search: 0, unless phi may be out of reach there."""
+        listed = isinstance(self.prior, Atoms)
+        if self._closed or (listed and not self.prior.truncated[0]):
+            return 0
+        theta = Fraction(self.prior.mean() if listed else self.prior.median())
+        # f(x | theta) rises for as long as the ratio is below theta.
+        return int(min(self.family.first_reaching(theta, 0, MAX_COUNT), MAX_COUNT))
+
     def _first_high(self, theta0: Fraction) -> int:
-        start = 0
-        if not self._closed and getattr(self.prior, "truncated", [True])[0]:
-            # phi may be out of reach at 0, but not at the mode given a typical theta.
-            listed = isinstance(self.prior, Atoms)
-            typical = Fraction(self.prior.mean() if listed else self.prior.median())
-            start = int(
-                min(self.family.first_reaching(typical, 0, MAX_COUNT), MAX_COUNT)
-            )
+        start = self._typical_count()
         if start and self._side(start, theta0) >= 0:
             down = first_true(lambda k: self._side(start - k, theta0) < 0, 1, start + 1)
             return int(max(start + 1 - down, 0))

@@ -79,16 +79,18 @@ def _always_low(prior: Any, theta0: float) -> float:
         return prior.masses @ np.maximum(prior.points - theta0, 0)
     if (above := prior.sf(theta0)) == 0:
         return 0.0
-    edges = bin_edges(prior)
-    kinks = None if edges is None else prior.sf(edges)
+    # Split where the quantiles may steepen, near theta0, and where they have kinks.
+    splits = above * (1 - 0.1 ** np.arange(1, 13))
+    if (edges := bin_edges(prior)) is not None:
+        splits = np.append(splits, prior.sf(edges))
     risk, error, *_ = integrate.quad(
         lambda tail: prior.isf(tail) - theta0,
         0,
         above,
         epsabs=1e-11 * prior.mean(),
         epsrel=1e-11,
-        points=kinks,
-        limit=500 if kinks is None else 500 + len(kinks),
+        points=splits,
+        limit=500 + len(splits),
         full_output=True,
     )
     if not error <= 1e-10 * prior.mean():

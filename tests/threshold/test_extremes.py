@@ -146,6 +146,14 @@ def test_the_bayes_cutoff_of_a_prior_far_from_zero(prior, theta0):
     assert below < theta0 <= above
 
 
+def test_the_bayes_risk_far_below_a_narrow_prior():
+    # The rule always says "high", so it errs only where theta < theta0.
+    prior = stats.lognorm(0.0173, scale=98.5)
+    expected = integrate.quad(prior.cdf, 80, 89.7, epsabs=0)[0]
+    risk = eb.bayes_risk(eb.Model(eb.Poisson(0.03), prior), 89.7)
+    assert risk == pytest.approx(expected, abs=1e-11 * prior.mean())
+
+
 def test_a_histogram_with_gaps():
     heights = np.array([3, 0, 1, 0, 0, 2, 5, 1] * 4)
     edges, x = np.arange(33) / 4, np.arange(12)
@@ -215,7 +223,8 @@ HEAVY = eb.Model(POISSON, stats.lomax(1.5))
         (lambda: eb.Model(POISSON, stats.uniform(0, np.inf)), "prior.*valid"),
         (lambda: eb.Model(POISSON, stats.gamma("2")), "prior.*valid"),
         (lambda: eb.Model(POISSON, stats.poisson(2)).posterior_mean(10**4), "10000"),
-        (lambda: eb.bayes_risk(eb.Model(POISSON, stats.lognorm(5)), 5), "heavy"),
+        (lambda: eb.Model(OWN_POISSON, stats.uniform(1e4, 1)), "prior's median"),
+        (lambda: eb.bayes_risk(eb.Model(POISSON, stats.lognorm(8)), 5), "heavy"),
         (lambda: eb.cutoff_regret(WIDE, 1e20, 0), r"past 2\*\*53"),
         (lambda: eb.simulate_regret(WIDE, 1e20, 10, "unsmoothed"), r"past 2\*\*53"),
         (lambda: eb.exact_regret(WIDE, 1e20, 10, "unsmoothed"), r"past 2\*\*53"),
