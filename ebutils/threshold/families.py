@@ -64,8 +64,7 @@ class Family:
     Notes
     -----
     Probabilities are computed for counts up to 200,000, and where beta is at least
-    1e-300. Past either, a call raises ValueError. One case escapes: if a gap cuts off
-    a part of a continuous prior where beta is smaller, counts from there are misjudged.
+    1e-300. Past either, a call raises ValueError.
 
     Examples
     --------

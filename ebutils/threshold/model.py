@@ -21,7 +21,7 @@ from ebutils.threshold.conjugate import closed_form
 from ebutils.threshold.families import Family, as_family, as_threshold, first_true
 from ebutils.threshold.frequencies import distinct_counts
 from ebutils.threshold.mixing import mix, tie_tolerance
-from ebutils.threshold.priors import Atoms, as_prior
+from ebutils.threshold.priors import Atoms, as_prior, bin_edges
 
 MAX_SAMPLE = 10**8
 
@@ -66,6 +66,9 @@ class Model:
         self._closed = closed_form(family, self.prior)
         if isinstance(self.prior, Atoms):
             family.require_known(self.prior.points, "prior")
+        elif (edges := bin_edges(self.prior)) is not None:
+            # Quadrature would not notice that a bin beyond a gap was lost.
+            family.require_known((edges[:-1] + edges[1:]) / 2, "the prior's bins")
         elif not self._closed:
             family.require_known(np.array(self.prior.median()), "the prior's median")
 

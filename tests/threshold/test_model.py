@@ -137,6 +137,13 @@ def test_an_atom_at_the_threshold_costs_nothing():
     assert eb.cutoff_regret(model, 0.8, 100) / 0.2**100 == pytest.approx(0.3)
 
 
+def test_a_far_bin_is_refused_where_beta_underflows():
+    bins = stats.rv_histogram(([9, 0, 1], [0, 1, 900, 901]), density=False)
+    assert eb.Model(eb.Poisson(), bins).posterior_mean(900) == pytest.approx(900.5)
+    with pytest.raises(ValueError, match="prior's bins"):
+        eb.Model(OWN_POISSON, bins)
+
+
 def test_atoms():
     model = eb.Model(eb.Poisson(), eb.Atoms([3, 1, 1, 9], [0.5, 0.25, 0.25, 0]))
     assert model.posterior_mean([2, 10**12]) == pytest.approx([2.098294, 3])
