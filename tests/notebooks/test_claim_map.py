@@ -13,9 +13,10 @@ CELLS = [
     for cell in nbformat.read(path, as_version=4).cells
 ]
 TEXT = "\n".join(cell.source for cell in CELLS if cell.cell_type == "markdown")
+MAP = (BOOK / "appendices/claims.md").read_text(encoding="utf-8")
 ROWS = [
     [column.strip() for column in line.strip("|").split(" | ")]
-    for line in (BOOK / "appendices/claims.md").read_text(encoding="utf-8").splitlines()
+    for line in MAP[MAP.index("## Liang (1988)") :].splitlines()
     if line.startswith("| [")
 ]
 EQUATIONS = [
