@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -89,11 +90,18 @@ def _to_float(value: Any) -> float:
 def _not_a_number(items: NDArray[Any], position: int, name: str) -> str:
     if not isinstance(items.flat[position], str):
         return f"{name} must be numbers, not {type(items.flat[position]).__name__}"
-    # One stray cell makes pandas read a whole column as text: point to that cell.
-    cells = [(i, item) for i, item in enumerate(items.flat) if isinstance(item, str)]
-    for marks in ".", ".,":
-        number = re.compile(rf"\s*[-+]?\d+[{marks}]?\d*([eE][-+]?\d+)?\s*")
-        position = next((i for i, c in cells if not number.fullmatch(c)), position)
+    # One stray cell makes pandas read a whole column as text. It is seldom plain
+    # digits, and most likely has the rarest pattern of the rest.
+    patterns = {
+        i: re.sub(r"\d+", "0", item.strip().removeprefix("-"))
+        for i, item in enumerate(items.flat)
+        if isinstance(item, str)
+    }
+    times = Counter(patterns.values())
+    position = min(
+        patterns,
+        key=lambda i: (patterns[i] == "0", "0" in patterns[i], times[patterns[i]]),
+    )
     return (
         f"{name} must be numbers, but the value at position {position} is the text "
         f"{items.flat[position]!r}; if it comes from a file, check that cell and the "

@@ -68,4 +68,7 @@ def hazards(model: Model) -> Iterator[float]:
     for start in itertools.count(0, 16):
         x = np.arange(start, start + 16)
         f, tail = model.marginal(x), model.tail(x)
-        yield from np.divide(f, tail, out=np.ones(len(x)), where=f < tail)
+        shares = np.divide(f, tail, out=np.ones(len(x)), where=f < tail)
+        # A seeded binomial draw jumps at chances such as 1/2, so the last digit, which
+        # differs between machines, must not choose the side.
+        yield from np.where(np.abs(shares - 0.5) < 0.49, shares.round(12), shares)

@@ -138,6 +138,7 @@ def test_columns_of_any_kind(kind):
         (np.array([2**63], dtype=np.uint64), "counts must be whole"),
         ([[1, 2], [3, 4]], "counts must be one column"),
         ([1, "2", "n/a"], "counts.*position 2 is the text 'n/a'"),
+        (["53", "2,2", "1.236", "4,5"], "counts.*position 2 is the text '1.236'"),
         ({0: 5, 1: 2}, "counts must be numbers, not dict"),
         ([1j], "counts must be real"),
     ],
