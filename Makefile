@@ -39,7 +39,8 @@ lab: $(READY)
 	"$(BIN)/jupyter-lab" book
 
 refresh: $(READY)
-	"$(BIN)/jupyter-nbconvert" --to notebook --execute --inplace --coalesce-streams \
+	"$(BIN)/jupyter-nbconvert" --to notebook --execute --inplace \
+	  --Exporter.preprocessors=nbconvert.preprocessors.CoalesceStreamsPreprocessor \
 	  --ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 
 bench: $(READY)

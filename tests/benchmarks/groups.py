@@ -133,6 +133,10 @@ def rows():
         f"`credible_distribution`, {sizes}",
         *(partial(distribution, data) for data in tables),
     )
+    yield growth(
+        "One `np.argsort` of the same values",
+        *(partial(np.argsort, data["value"].to_numpy()) for data in tables),
+    )
     fits = [distribution(data) for data in tables]
     yield growth(
         f"Its `cdf` at 10 points, {sizes}",

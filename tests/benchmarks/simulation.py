@@ -1,4 +1,4 @@
-"""simulate_regret, rate_constants and error_probability, beside the plain ways."""
+"""Simulated regret, rate constants and error chances, beside the plain ways."""
 
 import numpy as np
 import pandas as pd
@@ -50,21 +50,20 @@ def simulation_row(name, rule, n, passed=False):
     model, theta0 = MODELS[name]
     given = RULES[rule] if passed else rule
     return Row(
-        f"simulate_regret, {rule}{' as a function' if passed else ''}, {name}, "
+        f"`simulate_regret`, {rule}{' as a function' if passed else ''}, {name}, "
         f"n = {n:,}, 10,000 tables",
         best_time(lambda: eb.simulate_regret(model, theta0, n, given, rng=0)),
-        "drawing every count",
+        "drawing every count, scaled from 100 tables",
         100 * best_time(lambda: from_single_counts(model, theta0, n, RULES[rule], 100)),
-        note="the slow side is scaled from 100 tables",
     )
 
 
 def rate_row(name):
     model, theta0 = MODELS[name]
     return Row(
-        f"rate_constants, {name}",
+        f"`rate_constants`, {name}",
         best_time(lambda: eb.rate_constants(model, theta0)),
-        "Sanov's rate alone by scipy.optimize",
+        "Sanov's rate alone by SciPy",
         best_time(lambda: sanov_by_optimiser(model, theta0)),
     )
 
@@ -72,9 +71,9 @@ def rate_row(name):
 def split_row(n, container):
     (model, theta0), x = MODELS["gamma prior"], container(range(30))
     return Row(
-        f"error_probability, 30 counts as {container.__name__}, n = {n:,}",
+        f"`error_probability`, 30 counts as {container.__name__}, n = {n:,}",
         best_time(lambda: eb.error_probability(model, theta0, n, x, "johns-van-ryzin")),
-        "the whole binomial sums by scipy.stats",
+        "the whole binomial sums by SciPy",
         best_time(lambda: plain_chances(model, theta0, n, x)),
     )
 
@@ -93,22 +92,22 @@ def rows():
 
     model, theta0 = MODELS["polynomial tail"]
     yield growth(
-        "simulate_regret, 1e6 and 1e7 replications",
+        "`simulate_regret`, 1e6 and 1e7 replications",
         lambda: eb.simulate_regret(model, theta0, 500, replications=10**6, rng=0),
         lambda: eb.simulate_regret(model, theta0, 500, replications=10**7, rng=0),
     )
     yield growth(
-        "simulate_regret, unsmoothed, polynomial tail, n = 1e6 and 1e7",
+        "`simulate_regret`, unsmoothed, polynomial tail, n = 1e6 and 1e7",
         lambda: eb.simulate_regret(model, theta0, 10**6, "unsmoothed", rng=0),
         lambda: eb.simulate_regret(model, theta0, 10**7, "unsmoothed", rng=0),
     )
     yield growth(
-        "error_probability, 30 counts, n = 1e6 and 1e7",
+        "`error_probability`, 30 counts, n = 1e6 and 1e7",
         lambda: eb.error_probability(model, theta0, 10**6, np.arange(30)),
         lambda: eb.error_probability(model, theta0, 10**7, np.arange(30)),
     )
     yield growth(
-        "rate_constants, Bayes cutoff near 4,500 and 45,000",
+        "`rate_constants`, Bayes cutoff near 4,500 and 45,000",
         lambda: eb.rate_constants(model, 0.999),
         lambda: eb.rate_constants(model, 0.9999),
     )

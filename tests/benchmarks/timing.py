@@ -48,4 +48,6 @@ def peak_megabytes(call):
 
 def growth(work, small, large):
     calls = small, large
-    return Growth(work, tuple(map(best_time, calls)), tuple(map(peak_megabytes, calls)))
+    # Memory first: that run also pays for the pages that the system hands out anew.
+    megabytes = tuple(map(peak_megabytes, calls))
+    return Growth(work, tuple(best_time(call, budget=3) for call in calls), megabytes)
