@@ -24,13 +24,15 @@ FAULTS = r"""() => {
   const all = selector => [...document.querySelectorAll(selector)];
   const brief = element => element.textContent.trim().slice(0, 60);
   const prose = document.querySelector("article").cloneNode(true);
-  prose.querySelectorAll("pre, code, style, script, mjx-container").forEach(e => e.remove());
+  prose.querySelectorAll("pre, code, style, script, mjx-container")
+    .forEach(element => element.remove());
   return {
     brokenTeX: all("mjx-merror, mjx-container [style*='color: red']").map(brief),
-    rawMarkup: prose.textContent.match(/.{0,20}(\\[a-zA-Z(\[]|\$|:::|\)=|\]\(#).{0,20}/g) ?? [],
+    rawMarkup: prose.textContent
+      .match(/.{0,20}(\\[a-zA-Z(\[]|\$|:::|\)=|\]\(#).{0,20}/g) ?? [],
     noAltText: all("article img")
       .filter(image => image.alt.split(" ").length < 4).map(image => image.alt),
-    brokenImages: all("img").filter(image => !image.naturalWidth).map(image => image.src),
+    brokenImages: all("img").filter(image => !image.naturalWidth).map(i => i.src),
     cutEquations: all("div.math")
       .filter(math => math.scrollWidth > math.clientWidth + 4).map(brief),
     sideways: document.documentElement.scrollWidth > innerWidth ? ["page"] : [],

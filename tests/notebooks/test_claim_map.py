@@ -29,9 +29,18 @@ EQUATIONS = [
     ]
     for number in range(1, last + 1)
 ]
-NAMED = """liang-definition-1-1 liang-definition-2-1 liang-theorem-2-1 liang-example-1
-liang-example-2 liang-corollary-3-1 liang-remark-1 liang-remark-2 zehnwirth-lemma
-zehnwirth-theorem""".split()
+NAMED = [
+    "liang-definition-1-1",
+    "liang-definition-2-1",
+    "liang-theorem-2-1",
+    "liang-example-1",
+    "liang-example-2",
+    "liang-corollary-3-1",
+    "liang-remark-1",
+    "liang-remark-2",
+    "zehnwirth-lemma",
+    "zehnwirth-theorem",
+]
 
 
 def targets(text):
