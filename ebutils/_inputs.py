@@ -98,10 +98,8 @@ def _not_a_number(items: NDArray[Any], position: int, name: str) -> str:
         if isinstance(item, str)
     }
     times = Counter(patterns.values())
-    position = min(
-        patterns,
-        key=lambda i: (patterns[i] == "0", "0" in patterns[i], times[patterns[i]]),
-    )
+    oddest = min(times, key=lambda p: (p == "0", "0" in p, times[p], -len(p)))
+    position = next(i for i, pattern in patterns.items() if pattern == oddest)
     return (
         f"{name} must be numbers, but the value at position {position} is the text "
         f"{items.flat[position]!r}; if it comes from a file, check that cell and the "
