@@ -71,6 +71,8 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
 def _widen(array: NDArray[Any]) -> Floats:
     """Short floats as the decimals they stand for, so that their 0.1 ties with 0.1."""
     wide, digits = array.astype(np.float64), np.finfo(array.dtype).precision
+    if np.array_equal(array, np.rint(array)):
+        return wide  # whole numbers are their own decimals, and the search is slow
     with np.errstate(all="ignore"):
         places = digits - np.floor(np.log10(np.abs(wide)))
         for scale in 10**places, 10 ** (places - 1):
@@ -248,6 +250,14 @@ def parameters(frozen: Any) -> dict[str, Any]:
     names = [*(frozen.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
     by_position = dict(zip(names, frozen.args, strict=False))
     return {"loc": 0, "scale": 1} | by_position | frozen.kwds
+
+
+def listed_atoms(frozen: Any) -> tuple[Floats, Floats] | None:
+    """The points and masses of an ``rv_discrete(values=...)``, with its shift."""
+    if not hasattr(frozen.dist, "xk"):
+        return None
+    points = frozen.dist.xk
+    return points + float(frozen.support()[0] - points[0]), frozen.dist.pk
 
 
 def typed_decimal(value: Number) -> Fraction:

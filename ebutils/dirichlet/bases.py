@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ebutils._inputs import Floats, Seed, as_frozen, as_generator, as_points, require
+from ebutils._inputs import (
+    Floats,
+    Seed,
+    as_frozen,
+    as_generator,
+    as_points,
+    listed_atoms,
+    require,
+)
 
 
 def cdf(base: Any, t: Floats) -> Floats:
@@ -68,9 +76,8 @@ def as_base(base: Any) -> Any:
     if hasattr(base, "masses"):
         return Mixture(base.points, base.masses)
     base = as_frozen(base, "base")
-    low = base.support()[0]
-    if hasattr(base.dist, "xk"):
-        return Mixture(base.dist.xk + float(low - base.dist.xk[0]), base.dist.pk)
+    if listed := listed_atoms(base):
+        return Mixture(*listed)
     # SciPy truncates the draws of a lattice shifted by a fraction.
     if hasattr(base, "pmf") and _lattice_point(base) % 1 > 0:
         raise ValueError(

@@ -16,6 +16,7 @@ from ebutils._inputs import (
     as_column,
     as_floats,
     as_frozen,
+    listed_atoms,
     parameters,
     same_length,
     typed_quotient,
@@ -98,9 +99,9 @@ def as_prior(prior: Any, Q: float) -> Any:
 
 
 def _list_atoms(prior: Any) -> Atoms:
+    if listed := listed_atoms(prior):
+        return Atoms(*listed)
     low, high = prior.support()
-    if hasattr(prior.dist, "xk"):
-        return Atoms(prior.dist.xk + (low - prior.dist.xk[0]), prior.dist.pk)
     points = low + np.arange(min(high - low + 1, MAX_ATOMS))
     masses = prior.pmf(points)
     if points[-1] < high and (masses[-1] > 0 or masses.sum() < 0.5):
