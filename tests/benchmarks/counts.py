@@ -1,16 +1,13 @@
 """`fit_prior` beside R's mixsqp, and `decide`."""
 
-import shutil
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 import ebutils as eb
+from tests.benchmarks.r import RSCRIPT, run_r
 from tests.benchmarks.timing import Row, best_time, growth
 
 # Times the matrix of likelihoods and the solver, not R's start or the reading of data.
@@ -45,13 +42,8 @@ def units(n, kind):
 
 
 def beside_mixsqp(work, counts, exposure):
-    with tempfile.TemporaryDirectory() as folder:
-        script, numbers = Path(folder, "mixsqp.R"), Path(folder, "numbers")
-        script.write_text(MIXSQP)
-        np.append(counts, exposure).tofile(numbers)
-        command = [shutil.which("Rscript"), script, numbers, str(len(counts))]
-        output = subprocess.run(command, capture_output=True, check=True).stdout
-    building, solving, log_likelihood = map(float, output.split())
+    printed = run_r(MIXSQP, np.append(counts, exposure), len(counts))
+    building, solving, log_likelihood = printed
     fit = partial(eb.fit_prior, counts, exposure)
     gain, seconds = fit().log_likelihood - log_likelihood, best_time(fit, budget=3)
     assert gain >= 0
@@ -66,7 +58,7 @@ def rows():
     for power in 4, 5:
         for kind in "claims", "two kinds", "uneven exposures":
             work = f"`fit_prior`, 1e{power} units with exposures, {kind}"
-            if shutil.which("Rscript"):
+            if RSCRIPT:
                 yield beside_mixsqp(work, *units(10**power, kind))
             else:
                 print(f"{work}: left out, as Rscript is not on the PATH")

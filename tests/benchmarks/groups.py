@@ -1,16 +1,13 @@
 """`credibility` beside actuarcredibility and actuar; `credible_distribution`."""
 
-import shutil
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from actuarcredibility import BuhlmannStraubModel
 
 import ebutils as eb
+from tests.benchmarks.r import RSCRIPT, run_r
 from tests.benchmarks.timing import Row, best_time, growth
 
 SIZE = 10
@@ -65,13 +62,8 @@ def beside_actuar(work, data):
     values, weights = (
         data[name].to_numpy().reshape(-1, SIZE) for name in ("value", "weight")
     )
-    with tempfile.TemporaryDirectory() as folder:
-        script, numbers = Path(folder, "cm.R"), Path(folder, "numbers")
-        script.write_text(ACTUAR)
-        np.hstack([values, weights]).tofile(numbers)
-        command = [shutil.which("Rscript"), script, numbers, str(len(values))]
-        output = subprocess.run(command, capture_output=True, check=True).stdout
-    seconds, *premiums = map(float, output.split())
+    printed = run_r(ACTUAR, np.hstack([values, weights]), len(values))
+    seconds, *premiums = printed
     call = partial(eb.credibility, values, weights=weights)
     np.testing.assert_allclose(call().premium[[0, -1]], premiums, rtol=1e-9)
     return Row(work, best_time(call), "R's actuar::cm", seconds, 4)
@@ -88,7 +80,7 @@ def credibility_rows():
                     f"{work}, {labels} labels, {order}",
                     portfolio(10**power, text, shuffled),
                 )
-        if power > 3 and shutil.which("Rscript"):
+        if power > 3 and RSCRIPT:
             yield beside_actuar(f"{work}, in rows", portfolio(10**power))
         elif power > 3:
             print(f"{work}, beside actuar: left out, as Rscript is not on the PATH")

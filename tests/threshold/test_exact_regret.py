@@ -11,15 +11,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import ebutils as eb
+from tests.threshold.models import EXAMPLE_1, EXAMPLE_2, LOGARITHMIC, TWO_ATOMS
 
-EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
-EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
-TWO_ATOMS = eb.Model(eb.Poisson(), eb.Atoms([1, 4], [0.7, 0.3]))
 SPARSE = eb.Model(eb.Poisson(), stats.gamma(25, scale=2))
 NO_B = eb.Model(eb.Geometric(), eb.Atoms([0.2, 0.8], [0.5, 0.5]))
-LOGARITHMIC = eb.Family(
-    1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
-)
 # h(x) is 3, 1, 3, 1, ..., so the ratio is not monotone.
 ZIGZAG = eb.Family(
     3, lambda x: Fraction(1, 3) if x % 2 else 3, lambda t: (1 - t * t) / (3 + t), Q=1

@@ -11,13 +11,8 @@ from scipy import special, stats
 import ebutils as eb
 from ebutils.threshold.pointwise import log_pointwise_rule_regret
 from ebutils.threshold.rules import least_crossing
+from tests.threshold.models import EXAMPLE_1, EXAMPLE_2, LOGARITHMIC, TWO_ATOMS
 
-EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
-EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
-TWO_ATOMS = eb.Model(eb.Poisson(), eb.Atoms([1, 4], [0.7, 0.3]))
-LOGARITHMIC = eb.Family(
-    1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
-)
 RULES = {"unsmoothed": eb.unsmoothed_rule, "johns-van-ryzin": eb.johns_van_ryzin_rule}
 PADS = {"unsmoothed": 1, "johns-van-ryzin": 0}
 

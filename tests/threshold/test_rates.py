@@ -1,7 +1,6 @@
 """The rate constants, against their definitions and a general-purpose optimiser."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -10,13 +9,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import ebutils as eb
+from tests.threshold.models import EXAMPLE_1, EXAMPLE_2, LOGARITHMIC, TWO_ATOMS
 
-EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
-EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
-TWO_ATOMS = eb.Model(eb.Poisson(), eb.Atoms([1, 4], [0.7, 0.3]))
-LOGARITHMIC = eb.Family(
-    1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
-)
 OTHERS = [
     (EXAMPLE_2, 0.2),
     (EXAMPLE_2, 0.5),

@@ -12,13 +12,9 @@ from scipy import stats
 import ebutils as eb
 from ebutils.threshold.pointwise import log_pointwise_rule_regret
 from ebutils.threshold.tables import whole_tables
+from tests.threshold.models import EXAMPLE_1, EXAMPLE_2, LOGARITHMIC
 
-EXAMPLE_1 = eb.Model(eb.Geometric(), stats.beta(1, 2))
-EXAMPLE_2 = eb.Model(eb.Poisson(), stats.expon())
 HEAVY = eb.Model(eb.Geometric(), stats.beta(1, 0.1))
-LOGARITHMIC = eb.Family(
-    1, lambda x: Fraction(x + 2, x + 1), lambda t: -t / np.log1p(-t), Q=1
-)
 OTHERS = [
     (EXAMPLE_2, 1.5, 6),
     (EXAMPLE_2, 0.3, 5),
